@@ -12,6 +12,12 @@ class DescantWarning(UserWarning):
     """The work went ahead, but there is something the user should know."""
 
 
+def check_format(found: int, newest: int, what: object) -> None:
+    """Refuse what was stored in a newer format than this descant knows."""
+    if found > newest:
+        raise DescantError(f"{what} was made by a later descant. Upgrade to open it.")
+
+
 def unknown(kind: str, name: str, choices: Iterable[str]) -> DescantError:
     """The error for a name that isn't among `choices`: it suggests the nearest, or lists them."""
     choices = list(choices)

@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 from descant.cli import options, render_options
 from descant.cli.piano_takes import deliver
-from descant.errors import DescantError
 
 
 def command(
@@ -35,8 +34,6 @@ def command(
     from descant.piano.plan import read_plan
     from descant.seeds import seeds_for
 
-    if (redo is None) != (piece is None):
-        raise DescantError("--redo and --piece go together: the section, and the file that has it.")
     seeds_for(takes, seed, temperature)
     typed, sound = read_plan(plan), AudioOptions(soundfont=soundfont)
     inputs = [plan, piece, Path(typed.prime) if typed.prime else None]

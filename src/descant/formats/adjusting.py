@@ -8,7 +8,7 @@ from descant import limits
 from descant.errors import DescantError
 from descant.formats.midi import messages
 from descant.music.key import Key
-from descant.music.score import DRUM_CHANNEL, Event, Part, Score
+from descant.music.score import DRUM_CHANNEL, KEY_SIGNATURE, Event, Part, Score
 from descant.music.time import Tempo
 
 SLOWEST_BPM, FASTEST_BPM = 20, 400
@@ -54,7 +54,7 @@ def _transposed_part(part: Part, semitones: int) -> Part:
 
 def _transposed_event(event: Event, semitones: int) -> Event:
     data = event.data
-    if data[:2] == messages.KEY_SIGNATURE and len(data) == 4:
+    if data[:2] == KEY_SIGNATURE and len(data) == 4:
         major = Key(7 * int.from_bytes(data[2:3], signed=True) % 12)
         data = messages.key_signature(major.transposed(semitones).sharps, data[3] == 1)
     elif data[0] & 0xF0 == messages.KEY_PRESSURE and data[0] & 0x0F != DRUM_CHANNEL:

@@ -14,7 +14,7 @@ from descant.formats.lettering import Run, draw_labels, in_order, text_seconds
 from descant.formats.text import one_line
 from descant.music.beats import on_grid
 from descant.music.notes import Played
-from descant.music.score import Score
+from descant.music.score import CONTINUATION, Score
 from descant.music.sections import marked_sections
 from descant.music.song import Song
 from descant.music.take import Span, Take
@@ -31,7 +31,6 @@ _MOST_INKED = 0.85  # the share of a row's width that its words may fill
 _CAPTION_LETTERS, _CAPTION_INCHES = 170, 0.17  # of each line
 _SUNG_ROW_SECONDS, _PLAYED_ROW_SECONDS = 18.0, 45.0
 _MOST_ROWS = 24
-_CONTINUATION = "Continuation"
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,8 @@ def _picture(work: Score | Song | Take) -> _Picture:
             for word in line.words
         ]
     else:
-        given = score.played(tuple(p for p in score.pitched_parts if p.name != _CONTINUATION))
-        new = score.played(tuple(p for p in score.pitched_parts if p.name == _CONTINUATION))
+        given = score.played(tuple(p for p in score.pitched_parts if p.name != CONTINUATION))
+        new = score.played(tuple(p for p in score.pitched_parts if p.name == CONTINUATION))
         words = []
     spans = (work.spans if isinstance(work, Take) else ()) or _section_spans(music, score)
     return _Picture(

@@ -1,27 +1,22 @@
 """One small transformer that turns letters into phonemes, and phonemes back into letters."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from functools import cache
 from itertools import takewhile
 from string import ascii_lowercase
-from typing import Any, Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from descant.arrays import Bools, Floats, Ints
-from descant.files import PathLike
 from descant.language.phonemes import PHONEMES, Phonemes, is_vowel
 from descant.nn.cache import Cache
+from descant.nn.model import Model
 from descant.nn.sampling import Rule, Sampling, sample
 from descant.nn.transformer import Shape, Transformer
-from descant.nn.weights import halved, load_weights, save_weights, weights_path
-from descant.settings import settings
 
-KIND = "g2p"
 END, SAY, SPELL = "<end>", "<say>", "<spell>"
 LETTERS = (*ascii_lowercase, "'")
 TOKENS = (END, SAY, SPELL, *LETTERS, *PHONEMES)
@@ -38,11 +33,13 @@ def asking_letters(phonemes: Phonemes) -> list[int]:
     return [NUMBERS[token] for token in (SPELL, *level, SPELL)]
 
 
-class G2P(nn.Module):
+class G2P(Model):
     """It reads a question, between two marks that say which way to go, and answers up to END."""
 
+    kind = "g2p"
+
     def __init__(self, shape: Shape) -> None:
-        super().__init__()
+        super().__init__(shape)
         self.embedding = nn.Embedding(len(TOKENS), shape.width)
         nn.init.normal_(self.embedding.weight, std=0.3)
         self.transformer = Transformer(shape)
@@ -79,19 +76,6 @@ class G2P(nn.Module):
                 answers[row] = tuple(takewhile(END.__ne__, (TOKENS[n] for n in numbers)))
         return answers
 
-    def save(self, path: PathLike, run: Mapping[str, Any]) -> None:
-        about = {"shape": asdict(self.transformer.shape), "run": run}
-        save_weights(path, KIND, halved(self.state_dict()), about)
-
-    @classmethod
-    def load(cls, folder: PathLike | None = None) -> Self:
-        weights = load_weights(weights_path(KIND, folder), KIND)
-        # Building a model draws random numbers, which mustn't disturb the caller's.
-        with torch.random.fork_rng(devices=[]):
-            model = cls(settings(Shape, weights.about["shape"], "the g2p weights"))
-        model.load_state_dict(weights.tensors)
-        return model.eval()
-
 
 @cache
 def bundled_g2p() -> G2P:
@@ -109,7 +93,7 @@ class _Decoder:
         return self.next
 
     def advance(self, step: Ints) -> None:
-        tokens = torch.as_tensor(step, device=self.model.head.weight.device)
+        tokens = torch.as_tensor(step, device=self.model.device)
         self.next = self.model(tokens, self.past)[:, -1].float().cpu().numpy()
 
 

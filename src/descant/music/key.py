@@ -10,7 +10,7 @@ from descant.arrays import Floats
 from descant.errors import DescantError
 from descant.music.chroma import chroma, slice_notes, sounding, unit_rows
 from descant.music.notes import Notes
-from descant.music.score import Score
+from descant.music.score import KEY_SIGNATURE, Score
 from descant.music.smoothing import best_labels
 
 Mode = Literal["major", "minor"]
@@ -32,7 +32,6 @@ TEMPERLEY: Profiles = (
 )
 
 _FIFTHS = "FCGDAEB"
-_KEY_SIGNATURE = b"\xff\x59"
 # These are in correlation with a profile; a change is set against a sum over bars.
 _OUTER_BASS_WEIGHTS = np.array([0.2, 0.08])  # in the first bar and the last
 _SIGNATURE_WEIGHT = 0.2
@@ -116,7 +115,7 @@ def krumhansl_key(score: Score, profiles: Profiles = KRUMHANSL_KESSLER) -> Key:
 def find_key(score: Score) -> Key:
     """The key of the whole piece, from its notes, its bass and any key signature."""
     fits = _tonal_fits(_durations(score), _bass(score))
-    signed = next((e.data[2:4] for e in score.events if e.data[:2] == _KEY_SIGNATURE), b"")
+    signed = next((e.data[2:4] for e in score.events if e.data[:2] == KEY_SIGNATURE), b"")
     if any(signed):  # Programs write C major when nobody has said.
         signatures = [bytes((key.sharps & 0xFF, key.mode == "minor")) for key in KEYS]
         fits += [_SIGNATURE_WEIGHT * (signature == signed) for signature in signatures]

@@ -13,8 +13,6 @@ from descant.music.notes import Notes
 from descant.music.score import Score
 from descant.music.time import Grid
 
-_EARLY_QUARTERS = 1 / 6  # a note that crosses a chord's edge by less stays whole
-
 
 def bar_chords(grid: Grid, bar: int, symbols: str) -> list[ChordSpan]:
     """Symbols such as `Am7 D7` over the beats of a bar. Spare beats go to the first of them."""
@@ -38,7 +36,7 @@ def with_chords(score: Score, bars: Mapping[int, str]) -> Score:
 
 def _with_chord(score: Score, span: ChordSpan) -> Score:
     assert span.chord
-    early = round(_EARLY_QUARTERS * score.ticks_per_quarter)
+    early = score.early_ticks
     pitched = [i for i, part in enumerate(score.parts) if not part.is_drum]
     cut = {i: _divided(score.parts[i].notes, span, early) for i in pitched}
     heard = Notes.join(inside for inside, _ in cut.values())

@@ -13,6 +13,8 @@ from descant.music.time import Grid, Meter, TempoMap
 DRUM_CHANNEL = 9
 CONTROL_CHANGE = 0xB0
 SUSTAIN_PEDAL = 64
+KEY_SIGNATURE = b"\xff\x59"
+CONTINUATION = "Continuation"  # the name of the part that holds new piano notes
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ class Score:
     @property
     def ticks_per_quarter(self) -> int:
         return self.tempo.ticks_per_quarter
+
+    @property
+    def early_ticks(self) -> int:
+        """A note that is played this far ahead of a beat is still heard as on it."""
+        return round(self.ticks_per_quarter / 6)
 
     @cached_property
     def end_tick(self) -> int:

@@ -20,6 +20,10 @@ class SungNote:
     pitch: int
 
 
+def sung_notes(notes: Notes) -> list[SungNote]:
+    return list(map(SungNote, notes.start.tolist(), notes.end.tolist(), notes.pitch.tolist()))
+
+
 @dataclass(frozen=True, slots=True)
 class Syllable:
     """One vowel. Several notes make it a melisma; none means that it has no tune yet."""

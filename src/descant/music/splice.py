@@ -12,7 +12,6 @@ from descant.music.score import CONTROL_CHANGE, SUSTAIN_PEDAL, Event, Score
 from descant.music.time import Grid, Meter, Tempo
 
 _PITCH_BEND = 0xE0
-_EARLY_QUARTERS = 1 / 6  # a note played this far ahead of a bar line belongs to the bar after it
 
 Setting = TypeVar("Setting", Tempo, Meter)
 # A passage's first tick, its last, and how far it moves.
@@ -27,7 +26,7 @@ def splice(score: Score, passages: Sequence[range]) -> Score:
     cuts = [
         (start, stop, place - start) for (start, stop), place in zip(ticks, places, strict=False)
     ]
-    early = round(_EARLY_QUARTERS * score.ticks_per_quarter)
+    early = score.early_ticks
     parts = (replace(part, notes=_notes(part.notes, cuts, early)) for part in score.parts)
     return replace(
         score,

@@ -8,6 +8,8 @@ from torch import Tensor, nn
 
 from descant.nn.transformer import FeedForward
 
+UNSCORED = -100  # a target that cross-entropy leaves out
+
 
 class FieldEmbedding(nn.Embedding):
     """The sum of one vector a field. Tokens are (..., fields), or the first few fields."""

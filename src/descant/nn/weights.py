@@ -2,19 +2,23 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from descant.errors import DescantError
+from descant.errors import DescantError, check_format
 from descant.files import WEIGHTS, PathLike, replacing
 
 FORMAT = 1
+MOST_KEPT = 4  # files, for each function that loads them
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,16 @@ class Weights:
 def weights_path(kind: str, folder: PathLike | None = None) -> Path:
     """Where a model folder, by default descant's own, keeps weights of this kind."""
     return Path(folder or WEIGHTS) / f"{kind}.safetensors"
+
+
+def once_a_version(load: Callable[..., T]) -> Callable[..., T]:
+    """Keep what `load` makes of a path and further arguments, until that file is replaced."""
+    kept = lru_cache(MOST_KEPT)(lambda _version, *arguments: load(*arguments))
+
+    def latest(path: Path, *arguments: Hashable) -> T:
+        return kept(path.exists() and path.stat().st_mtime_ns, path, *arguments)
+
+    return latest
 
 
 def halved(tensors: Mapping[str, Tensor]) -> dict[str, Tensor]:
@@ -53,8 +67,7 @@ def load_weights(path: PathLike, kind: str) -> Weights:
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except (SafetensorError, OSError, KeyError, ValueError) as error:
         raise DescantError(f"{path} is damaged, or is not a descant weights file.") from error
-    if header["format"] > FORMAT:
-        raise DescantError(f"{path} was written by a later descant. Upgrade to read it.")
+    check_format(header["format"], FORMAT, path)
     if header["kind"] != kind:
         raise DescantError(f"{path} holds {header['kind']} weights, not {kind} weights.")
     return Weights(tensors, header["about"], header["fingerprint"])

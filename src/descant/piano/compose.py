@@ -35,6 +35,8 @@ def compose(
     Given a `piece` that was composed from the plan, play only its section `redo` anew, with the
     features that the plan now gives it.
     """
+    if (redo is None) != (piece is None):
+        raise DescantError("--redo and --piece go together: the section, and the file that has it.")
     plan = plan if isinstance(plan, Plan) else read_plan(plan)
     if redo is not None and piece is not None:
         new = _to_redo(plan, redo)

@@ -10,11 +10,9 @@ from descant.nn.model import Model
 from descant.nn.transformer import Shape, Transformer
 from descant.piano.tokens import BAR_PLACES, END, PLACE, SHIFT, SHIFTS, SIZES
 
-KIND = "piano"
-
 
 class PianoModel(Model):
-    kind = KIND
+    kind = "piano"
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -27,10 +25,6 @@ class PianoModel(Model):
         # Times are kept as integers, which stay exact when the model is cast to bfloat16.
         milliseconds = torch.tensor([*SHIFTS * 1000, 0, 0, 0]).round().long()
         self.milliseconds = nn.Buffer(milliseconds, persistent=False)
-
-    @property
-    def device(self) -> torch.device:
-        return self.milliseconds.device
 
     def elapsed(self, tokens: Tensor) -> Tensor:
         """Each step's onset in seconds, (rows, steps), from the onset before these steps."""

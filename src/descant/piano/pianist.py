@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -20,9 +19,9 @@ from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, Chunk
 from descant.piano.clock import Clock
 from descant.piano.decoder import PianoDecoder, Reading
-from descant.piano.model import KIND, PianoModel
+from descant.piano.model import PianoModel
 from descant.piano.sketch import draw_freely
-from descant.steering.adapters import Adapter, load_adapter, steer
+from descant.steering.adapters import Adapter, ready_adapter, steer
 from descant.steering.guidance import Guided
 
 STEERING = "piano-steering"
@@ -42,14 +41,13 @@ class Pianist:
         cls, folder: PathLike | None = None, device: str | None = None, temperature: float = 1.0
     ) -> Self:
         """A folder's model, with its built-in features' adapter if it has one."""
-        path, steering = weights_path(KIND, folder), weights_path(STEERING, folder)
-        version = path.stat().st_mtime_ns if path.exists() else 0
-        model = _ready(path, version, find_device(device))
+        where, steering = find_device(device), weights_path(STEERING, folder)
+        model = PianoModel.ready(folder, where, fast_dtype(where))
         pianist = cls(model, sampling=replace(SAMPLING, temperature=temperature))
         return pianist.with_adapters([steering] if steering.exists() else [])
 
     def with_adapters(self, paths: Sequence[Path]) -> Self:
-        more = (load_adapter(path, self.model.fingerprint).to(self.model.device) for path in paths)
+        more = (ready_adapter(path, self.model.fingerprint, self.model.device) for path in paths)
         return replace(self, adapters=(*self.adapters, *more))
 
     def read(
@@ -94,9 +92,3 @@ class Pianist:
     def guided(self, reading: Reading, offsets: torch.Tensor) -> Decoder:
         pairs = torch.stack([offsets, torch.zeros_like(offsets)], 1).flatten(0, 1)
         return Guided(PianoDecoder(self.model, reading, len(pairs), pairs), self.guidance)
-
-
-@lru_cache(maxsize=2)
-def _ready(path: Path, version: int, device: torch.device) -> PianoModel:
-    """Loaded once for each version of the file, in the precision that is fastest."""
-    return PianoModel.load(path).to(device, fast_dtype(device))

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from descant import limits
-from descant.errors import DescantError, unknown
+from descant.errors import DescantError, check_format, unknown
 from descant.files import PathLike
 from descant.formats import read_text
 from descant.piano.features import ENDING
@@ -75,8 +75,7 @@ class Plan:
     format: int = FORMAT
 
     def __post_init__(self) -> None:
-        if self.format > FORMAT:
-            raise DescantError("The plan was written for a later descant. Upgrade to use it.")
+        check_format(self.format, FORMAT, "The plan")
         if not self.section:
             raise DescantError("A plan needs at least one [[section]].")
         limits.SECTIONS.check(len(self.section), "The plan")

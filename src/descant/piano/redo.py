@@ -11,7 +11,7 @@ from descant.errors import DescantError, unknown
 from descant.files import PathLike
 from descant.formats import as_score
 from descant.music.notes import Notes, Played
-from descant.music.score import Score
+from descant.music.score import CONTINUATION, Score
 from descant.music.take import Span, Take
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
@@ -23,7 +23,7 @@ from descant.piano.piece import Piece, Stretch
 from descant.piano.plan import PRIME
 from descant.piano.request import Request, Steer
 from descant.piano.sitting import Sitting
-from descant.piano.stage import CONTINUATION, Stage
+from descant.piano.stage import Stage
 from descant.seeds import seeds_for
 
 CANDIDATES = 6  # whole sections drawn for each take

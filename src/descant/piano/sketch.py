@@ -81,7 +81,6 @@ class Playable(Rule):
 
     sketch: Sketch
     earliest: Floats  # (rows, 1)
-    may_end: bool = False
 
     def allowed(self, drawn: Ints) -> Bools | None:
         field, last = drawn.shape[1], self.sketch.last
@@ -94,7 +93,6 @@ class Playable(Rule):
         has_room = last.pitch < self.sketch.chunk.keyboard[-1]
         allowed = (later | has_room) & (note.start >= np.maximum(self.earliest, last.start) - 1e-9)
         allowed[:, END:] = False
-        allowed[:, END] = self.may_end
         return allowed
 
 

@@ -14,12 +14,11 @@ from descant.music.beats import on_grid, with_beats
 from descant.music.cutting import cut_at
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, Played
-from descant.music.score import Score
+from descant.music.score import CONTINUATION, Score
 from descant.music.time import Grid
 from descant.piano.chunk import TOGETHER_SECONDS
 from descant.piano.clock import Clock
 
-CONTINUATION = "Continuation"
 LOOSE_QUARTERS = 0.1  # a moment this near a bar line is on it
 NEARLY_QUARTERS = 0.3  # a note that ends this close to a bar line fills its bar
 

@@ -91,10 +91,6 @@ def copies_words(line: str, before: str = "", after: str = "") -> bool:
     return bundled_index().copies_words(line, before, after)
 
 
-def copies_tune(onset_quarters: ArrayLike, pitches: ArrayLike, given: int = 0) -> bool:
-    return bundled_index().copies_tune(onset_quarters, pitches, given)
-
-
 def _words(text: str) -> list[str]:
     """Spelled one way, so that "lovin'" is "loving" and "dont" is "don't"."""
     return [word.replace("'", "").replace("ing", "in") for word in spoken(text)]

@@ -8,19 +8,17 @@ from descant.music.beats import with_beats
 from descant.music.lines import guide_melodies, top_line
 from descant.music.naming import find_parts, part_names
 from descant.music.score import Part, Score
-from descant.music.song import Line, Song, SungNote, Syllable, Word
+from descant.music.song import Line, Song
 from descant.song.extract import song_of, with_parts
 from descant.song.recover import slotted
-from descant.song.underlay import SungWord
+from descant.song.underlay import hummed
 
 
 def wordless_song(score: Score, part: str | None = None) -> Song:
     """`part` is a name or a number. It can be left out where only one part could be the melody."""
     score = with_beats(score)
     melody = _melody_part(score, part)
-    line = top_line(melody.notes, score.ticks_per_quarter)
-    notes = map(SungNote, line.start.tolist(), line.end.tolist(), line.pitch.tolist())
-    words = [SungWord(Word((Syllable("", (), (note,)),))) for note in notes]
+    words = hummed(top_line(melody.notes, score.ticks_per_quarter))
     band = with_parts(score, tuple(other for other in score.parts if other is not melody))
     return _tied(slotted(song_of(words, band)))
 

@@ -10,7 +10,7 @@ from descant.errors import DescantError, DescantWarning
 from descant.formats.midi.vocal import VOCAL_NAME, with_karaoke, with_lyrics
 from descant.music.score import Part, Score
 from descant.music.sections import SUNG_KINDS, marked_sections
-from descant.music.song import Line, Slot, Song, SungNote, Word
+from descant.music.song import Line, Slot, Song, Word, sung_notes
 from descant.music.time import Grid
 from descant.song.extract import extract, with_parts
 from descant.song.recorded import recorded_song
@@ -25,7 +25,7 @@ def recover(score: Score) -> Song | None:
     the voice, the topic, sections, slots and pronunciations.
     """
     vocal = _vocal_part(score)
-    recorded = recorded_song(score, _sung_notes(vocal) if vocal else [])
+    recorded = recorded_song(score, sung_notes(vocal.notes) if vocal else [])
     if recorded and vocal:
         song = replace(recorded, backing=_without(recorded.backing, vocal))
         if _is_intact(song, score, vocal):
@@ -45,10 +45,6 @@ def _vocal_part(score: Score) -> Part | None:
     worded = {text.track for text in score.texts if text.kind != "marker"}
     parts = [part for part in score.parts if part.name == VOCAL_NAME and part.track in worded]
     return parts[-1] if parts else None
-
-
-def _sung_notes(vocal: Part) -> list[SungNote]:
-    return list(map(SungNote, *(column.tolist() for column in vocal.notes.columns[:3])))
 
 
 def _without(score: Score, vocal: Part) -> Score:

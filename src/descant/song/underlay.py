@@ -11,7 +11,7 @@ from descant.arrays import Ints
 from descant.language.spelling import plain
 from descant.language.words import pronounce
 from descant.music.notes import Notes
-from descant.music.song import SungNote, Word
+from descant.music.song import SungNote, Syllable, Word, sung_notes
 from descant.song.karaoke import Break, TimedWord, text_of
 from descant.song.vocal_part import nearest
 
@@ -64,6 +64,11 @@ def underlay(
     return [each for each in sung if all(syllable.notes for syllable in each.word.syllables)]
 
 
+def hummed(melody: Notes) -> list[SungWord]:
+    """Each note as a word of no letters."""
+    return [SungWord(Word((Syllable("", (), (note,)),))) for note in sung_notes(melody)]
+
+
 def _landings(ticks: Ints, melody: Notes, reach: float) -> Ints:
     """The note of each lyric event: one that starts near it, or else the one that is sounding."""
     near = nearest(ticks, melody.start)
@@ -95,7 +100,7 @@ def _tune(
     first_notes: list[int], melody: Notes, ticks_per_quarter: int
 ) -> Iterator[tuple[SungNote, ...]]:
     """Each syllable's notes. Syllables that share a first note share what follows it too."""
-    notes = list(map(SungNote, melody.start.tolist(), melody.end.tolist(), melody.pitch.tolist()))
+    notes = sung_notes(melody)
     rests = (melody.start[1:] - melody.end[:-1]) / ticks_per_quarter
     groups = [(first, len(list(group))) for first, group in groupby(first_notes)]
     for (first, syllables), (limit, _) in pairwise((*groups, (len(notes), 0))):

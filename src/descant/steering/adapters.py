@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from descant.arrays import Floats
 from descant.errors import DescantError
-from descant.nn.weights import halved, load_weights, save_weights
+from descant.nn.weights import halved, load_weights, once_a_version, save_weights
 from descant.settings import settings
 
 KIND = "adapter"
@@ -84,6 +84,12 @@ def load_adapter(path: Path, base: str) -> Adapter:
         )
     adapter.load_state_dict({k: x for k, x in weights.tensors.items() if not k.startswith("kept.")})
     return adapter.requires_grad_(False)
+
+
+@once_a_version
+def ready_adapter(path: Path, base: str, device: torch.device) -> Adapter:
+    """The same to generate with. It is shared between calls, so it must not be changed."""
+    return load_adapter(path, base).to(device)
 
 
 def steer(adapters: Sequence[Adapter], requests: Sequence[Iterable[str]]) -> Steering:

@@ -12,7 +12,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from descant import formats, saving
-from descant.errors import DescantError
+from descant.errors import DescantError, check_format
 from descant.files import replacing
 from descant.music.score import Score
 from descant.studio.work import FORMAT, Work
@@ -82,8 +82,7 @@ class Store:
         path = self._works / work_id / _WORK_FILE
         try:
             stored = json.loads(path.read_bytes())
-            if stored["format"] > FORMAT:
-                raise DescantError("This work was saved by a later descant. Upgrade to open it.")
+            check_format(stored["format"], FORMAT, "This work")
             return Work.model_validate(stored)
         except FileNotFoundError as error:
             raise NotFound("That work is no longer in the studio.") from error

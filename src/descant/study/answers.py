@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from descant.errors import DescantError
+from descant.errors import DescantError, check_format
 from descant.limits import Limit
 from descant.study.design import Clip, Study, read_study
 from descant.web.app import NotFound, Stale
@@ -58,8 +58,7 @@ class Answers:
         self.folder, self.study = folder, read_study(folder)
         with self._database() as database:
             (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise DescantError(f"A later descant kept the answers in {folder}. Upgrade.")
+            check_format(version, FORMAT, f"The file of answers in {folder}")
             if not version:
                 database.executescript(_TABLES)
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Literal
 
-from descant.errors import DescantError
+from descant.errors import DescantError, check_format
 from descant.web.app import Record
 
 FORMAT = 1
@@ -72,8 +72,7 @@ def read_study(folder: Path) -> Study:
         raise DescantError(f"{folder} holds no study. `descant study build` makes one.")
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] > FORMAT:
-            raise DescantError(f"{folder} was built by a later descant. Upgrade to use it.")
+        check_format(stored["format"], FORMAT, folder)
         return Study.model_validate(stored)
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise DescantError(f"Can't read {path}: it isn't as descant wrote it.") from error

@@ -7,12 +7,11 @@ from pathlib import Path
 
 from descant import progress
 from descant.errors import DescantWarning
+from descant.evaluation.steering.draws import as_score
 from descant.evaluation.steering.experiments import POOL_CHUNKS, reported_pieces
 from descant.evaluation.steering.trials import Pool
-from descant.music.notes import Notes, Played
-from descant.music.score import Part, Score
+from descant.music.score import Score
 from descant.music.song import Song
-from descant.music.time import TempoMap
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.continuation import continue_piece
@@ -60,7 +59,7 @@ class SteeringStudy:
         pool = Pool(corpus, reported_pieces(corpus), POOL_CHUNKS, self.seed)
         trials = pool.trials("random", FEATURES, PRIMES_A_PAIR * self.pairs).possible()
         for steps, features in zip(trials.contexts, trials.names, strict=True):
-            yield _as_score(tokens.decode(steps[-CHUNK_NOTES:])), features
+            yield as_score(tokens.decode(steps[-CHUNK_NOTES:])), features
 
     def _first_success(
         self, prime: Score, features: Sequence[str], steer: Sequence[str], number: int
@@ -80,8 +79,3 @@ class SteeringStudy:
             if met := [take for take in takes if set(features) <= set(take.holds)]:
                 return met[0].music
         return None
-
-
-def _as_score(notes: Played) -> Score:
-    start, end = (TempoMap().ticks(times - notes.start[0]) for times in (notes.start, notes.end))
-    return Score((Part(Notes(start, end, notes.pitch, notes.velocity).restruck(), "Piano"),))

@@ -15,12 +15,12 @@ import torch
 from descant.arrays import Ints
 from descant.errors import DescantError, DescantWarning
 from descant.files import PathLike
-from descant.nn.weights import load_weights, weights_path
+from descant.nn.weights import load_weights
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.features import FEATURES, STYLES
 from descant.piano.measures import Test
-from descant.piano.model import KIND, PianoModel
+from descant.piano.model import PianoModel
 from descant.piano.pianist import Pianist
 from descant.piano.request import CONTROL_SUFFIX, own_feature
 from descant.settings import settings
@@ -138,7 +138,7 @@ def _recipe(output: PathLike, steps: int | None, seed: int) -> Recipe:
 
 
 def _base(model: PathLike | None) -> PianoModel:
-    return PianoModel.load(weights_path(KIND, model))
+    return PianoModel.load(model)
 
 
 def _tuned(

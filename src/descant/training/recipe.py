@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from descant.errors import DescantError, unknown
 from descant.files import RECIPES, PathLike
+from descant.formats import read_text
 from descant.settings import parse_toml, settings
 
 
@@ -51,7 +52,7 @@ def load_recipe(name: PathLike, changes: Mapping[str, Any] | None = None) -> Rec
     path = Path(name) if Path(name).is_file() else RECIPES / f"{name}.toml"
     if not path.is_file():
         raise unknown("recipe", str(name), sorted(file.stem for file in RECIPES.glob("*.toml")))
-    table = parse_toml(path.read_text("utf-8-sig", "replace"), str(path))
+    table = parse_toml(read_text(path), str(path))
     for key, value in (changes or {}).items():
         *parents, last = key.split(".")
         place = table

@@ -16,10 +16,10 @@ from descant.errors import DescantError
 from descant.evaluation.songs import unseen_indices
 from descant.files import PathLike, replacing
 from descant.nn.device import find_device
+from descant.nn.fields import UNSCORED
 from descant.song.thesis.drawing import draw_vocals, vocal_rules
 from descant.song.thesis.lyricist import Lyricist
 from descant.song.thesis.model import ThesisModel
-from descant.song.thesis.performer import UNSCORED
 from descant.song.thesis.steps import last_step
 from descant.song.thesis.vocal_events import boundaries, words_of
 from descant.training.corpora.lyrics import read_lyrics_corpus
@@ -62,10 +62,7 @@ def _losses(examples: Examples, indices: Sequence[int]) -> dict[str, float]:
     """Nats a token of the vocal and, if decoupled, of the lyrics."""
     model, nats, tokens = examples.model, Counter[str](), Counter[str]()
     for done, index in enumerate(indices, 1):
-        batch = {
-            k: torch.as_tensor(x).to(model.encoder.device)
-            for k, x in examples.batch([index]).items()
-        }
+        batch = {k: torch.as_tensor(x).to(model.device) for k, x in examples.batch([index]).items()}
         losses = model(batch)
         for name in batch.keys() - {"backing"}:
             count = batch[name].shape[1] - 1

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from descant.music.score import KEY_SIGNATURE
+
 NOTE_OFF = 0x80
 NOTE_ON = 0x90
 KEY_PRESSURE = 0xA0
@@ -15,7 +17,6 @@ PORT = b"\xff\x21"
 END_OF_TRACK = b"\xff\x2f"
 TEMPO = b"\xff\x51"
 METER = b"\xff\x58"
-KEY_SIGNATURE = b"\xff\x59"
 RECORD = b"\xff\x7f\x7ddescant"  # sequencer-specific, under the id for non-commercial use
 
 TEXT_KINDS: dict[bytes, Literal["lyric", "text", "marker"]] = {

@@ -1,10 +1,7 @@
 """The melody model: the transformer over sung notes, told of the syllables and the backing."""
 
 from collections.abc import Mapping
-from functools import lru_cache
-from pathlib import Path
 
-import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
@@ -16,13 +13,13 @@ from descant.nn.transformer import Shape, Transformer
 from descant.song.melody.band import AROUND, HARMONY
 from descant.song.melody.steps import MOMENT_SIZES, PITCH, SIZES, TOLD_SIZES, WAIT
 
-KIND, ADAPTER = "melody", "melody-steering"
+ADAPTER = "melody-steering"
 
 Inputs = Mapping[str, Tensor]  # the arrays of `Steps`, each (rows, steps, ...)
 
 
 class MelodyModel(Model):
-    kind = KIND
+    kind = "melody"
 
     def __init__(self, shape: Shape) -> None:
         super().__init__(shape)
@@ -36,10 +33,6 @@ class MelodyModel(Model):
         for embedding in (self.told, self.moment):  # many are summed
             nn.init.normal_(embedding.weight, std=0.08)
         self.biases = place_biases(self)
-
-    @property
-    def device(self) -> torch.device:
-        return self.told.weight.device
 
     def forward(
         self, inputs: Inputs, cache: Cache | None = None, offsets: Tensor | None = None
@@ -66,8 +59,3 @@ class MelodyModel(Model):
 
     def _dropped(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.shape.dropout / 2, self.training)
-
-
-@lru_cache(maxsize=2)
-def ready_melody(path: Path, device: torch.device) -> MelodyModel:
-    return MelodyModel.load(path).to(device)

@@ -18,11 +18,11 @@ from descant.song.melody.cues import CUE
 from descant.song.melody.features import FEATURES
 from descant.song.melody.fit import Harmony
 from descant.song.melody.judge import Judge
-from descant.song.melody.model import ADAPTER, KIND, MelodyModel, ready_melody
+from descant.song.melody.model import ADAPTER, MelodyModel
 from descant.song.melody.singer import Singer
 from descant.song.melody.tune import NOTE, sung, syllable_numbers
 from descant.song.originality import Index, bundled_index
-from descant.steering.adapters import Adapter, load_adapter
+from descant.steering.adapters import Adapter, ready_adapter
 
 TASK = "Writing the tune"
 
@@ -53,9 +53,9 @@ class Tunesmith:
         search: bool = True,
     ) -> Self:
         """A model with no adapter beside it is steered by masks and search alone."""
-        model = ready_melody(weights_path(KIND, folder), find_device(device))
+        model = MelodyModel.ready(folder, find_device(device))
         paths = [path for path in [weights_path(ADAPTER, folder)] if path.exists()]
-        adapters = (load_adapter(path, model.fingerprint).to(model.device) for path in paths)
+        adapters = (ready_adapter(path, model.fingerprint, model.device) for path in paths)
         return cls(model, tuple(adapters), bundled_index(), temperature, search)
 
     def write(self, song: Song, commission: Commission, seed: int) -> Tuned:

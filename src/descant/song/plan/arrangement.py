@@ -176,7 +176,7 @@ def _held_at_last(backing: Score) -> Score:
     start, end = grid.bar_ticks[-2:]
     first = next(span for span in find_chords(backing) if span.end_tick > start)
     tones = list(first.chord.pitch_classes) if first.chord else []
-    early = backing.ticks_per_quarter // 6
+    early = backing.early_ticks
 
     def held(notes: Notes, is_drum: bool) -> Notes:
         last = notes.start >= start - early

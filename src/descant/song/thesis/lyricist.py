@@ -3,9 +3,8 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -18,14 +17,11 @@ from descant.arrays import Bools, Ints
 from descant.errors import DescantError
 from descant.files import PathLike
 from descant.nn.transformer import Shape
-from descant.nn.weights import halved, load_weights, save_weights, weights_path
 from descant.settings import settings
 from descant.song.karaoke import Break
 from descant.song.thesis.performer import Performer, padded, performer_shape
 from descant.song.underlay import SungWord
 from descant.song.words.source import prepare
-
-KIND = "thesis-lyrics"
 
 _GAPS = {Break.WORD: " ", Break.LINE: "\n", Break.STANZA: "\n\n"}
 _GPT2_SIZES = {"width": "n_embd", "layers": "n_layer", "heads": "n_head", "context": "n_positions"}
@@ -44,6 +40,8 @@ def lyric_text(words: Sequence[SungWord]) -> str:
 
 
 class Lyricist(Performer):
+    kind = "thesis-lyrics"
+
     def __init__(self, shape: Shape, tokenizer: str) -> None:
         """`tokenizer` is the text of a tokenizer.json."""
         parsed = Tokenizer.from_str(tokenizer)
@@ -78,22 +76,11 @@ class Lyricist(Performer):
 
     @property
     def about(self) -> dict[str, Any]:
-        return {"shape": asdict(self.shape), "tokenizer": self.tokenizer.to_str()}
+        return super().about | {"tokenizer": self.tokenizer.to_str()}
 
     @classmethod
     def untrained(cls, about: Mapping[str, Any]) -> Self:
         return cls(settings(Shape, about["shape"], "the lyrics weights"), about["tokenizer"])
-
-    def save(self, folder: Path, run: Mapping[str, Any]) -> None:
-        about = self.about | {"run": run}
-        save_weights(weights_path(KIND, folder), KIND, halved(self.state_dict()), about)
-
-    @classmethod
-    def load(cls, folder: PathLike) -> Self:
-        weights = load_weights(weights_path(KIND, folder), KIND)
-        model = cls.untrained(weights.about)
-        model.load_state_dict(weights.tensors)
-        return model
 
     @classmethod
     def from_gpt2(cls, name: PathLike, changes: Mapping[str, Any]) -> Self:

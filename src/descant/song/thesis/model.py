@@ -2,22 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
 from typing import Any, Literal, Self
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from descant.arrays import Ints
-from descant.files import PathLike
 from descant.music.key import Key, krumhansl_key
 from descant.music.score import Score
+from descant.nn.fields import UNSCORED
+from descant.nn.model import Model
 from descant.nn.transformer import Shape, Source
-from descant.nn.weights import halved, load_weights, save_weights, weights_path
 from descant.settings import settings
 from descant.song.thesis import backing_events
 from descant.song.thesis.lyricist import Lyricist
-from descant.song.thesis.performer import UNSCORED, Performer
+from descant.song.thesis.performer import Performer
 from descant.song.thesis.singing import KIND
 from descant.song.thesis.vocabulary import Vocabulary
 
@@ -30,9 +29,11 @@ class Design:
     look_back: bool = False  # whether the decoder's input also embeds the token before
 
 
-class ThesisModel(nn.Module):
+class ThesisModel(Model):
+    kind = KIND
+
     def __init__(self, design: Design, vocal: Vocabulary, lyricist: Lyricist | None) -> None:
-        super().__init__()
+        super().__init__(design.decoder)
         self.design, self.vocal, self.lyricist = design, vocal, lyricist
         self.in_key = design.backing == "chords"
         self.heard = Vocabulary(
@@ -56,7 +57,7 @@ class ThesisModel(nn.Module):
         )
 
     def listen(self, backing: Tensor | Ints) -> Source:
-        backing = torch.as_tensor(backing, device=self.encoder.device)
+        backing = torch.as_tensor(backing, device=self.device)
         mask = backing != UNSCORED
         return Source(self.encoder(backing.clamp(min=0), mask=mask), mask)
 
@@ -75,22 +76,13 @@ class ThesisModel(nn.Module):
         lyrics = self.lyricist.loss(sources[1], batch["lyrics"])
         return {"loss": vocal + lyrics, "vocal": vocal, "lyrics": lyrics}
 
-    def save(self, folder: Path, run: Mapping[str, Any]) -> None:
-        about = {
-            "design": asdict(self.design),
-            "vocal": self.vocal.events,
-            "lyricist": self.lyricist and self.lyricist.about,
-            "run": run,
-        }
-        save_weights(weights_path(KIND, folder), KIND, halved(self.state_dict()), about)
+    @property
+    def about(self) -> dict[str, Any]:
+        lyricist = self.lyricist and self.lyricist.about
+        return {"design": asdict(self.design), "vocal": self.vocal.events, "lyricist": lyricist}
 
     @classmethod
-    def load(cls, folder: PathLike) -> Self:
-        weights = load_weights(weights_path(KIND, folder), KIND)
-        about = weights.about
-        with torch.random.fork_rng(devices=[]):  # building draws numbers, which aren't the caller's
-            lyricist = about["lyricist"] and Lyricist.untrained(about["lyricist"])
-            design = settings(Design, about["design"], f"the weights in {folder}")
-            model = cls(design, Vocabulary(about["vocal"]), lyricist)
-        model.load_state_dict(weights.tensors)
-        return model.eval().requires_grad_(False)
+    def untrained(cls, about: Mapping[str, Any]) -> Self:
+        lyricist = about["lyricist"] and Lyricist.untrained(about["lyricist"])
+        design = settings(Design, about["design"], "the thesis weights")
+        return cls(design, Vocabulary(about["vocal"]), lyricist)

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 
 from descant.arrays import Ints
 from descant.nn.cache import Cache
+from descant.nn.fields import UNSCORED
+from descant.nn.model import Model
 from descant.nn.transformer import Shape, Source, Transformer
 from descant.settings import settings
-
-UNSCORED = -100  # a target that the loss leaves out
 
 
 def performer_shape(table: Mapping[str, Any], where: str) -> Shape:
@@ -22,21 +22,16 @@ def performer_shape(table: Mapping[str, Any], where: str) -> Shape:
     return settings(Shape, performer | dict(table), where)
 
 
-class Performer(nn.Module):
+class Performer(Model):
     """An encoder, or a decoder whose output layer is its embedding."""
 
     def __init__(self, shape: Shape, tokens: int, look_back: bool = False) -> None:
-        super().__init__()
-        self.shape = shape
+        super().__init__(shape)
         self.embedding = nn.Embedding(tokens, shape.width)
         nn.init.normal_(self.embedding.weight, std=0.05)
         # FAVOR+ is slow to learn to single out one step, and the grammar turns on the one before.
         self.look_back = nn.Linear(shape.width, shape.width, bias=False) if look_back else None
         self.transformer = Transformer(shape)
-
-    @property
-    def device(self) -> torch.device:
-        return self.embedding.weight.device
 
     def forward(
         self,

@@ -3,9 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate, takewhile
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -33,12 +31,6 @@ from descant.song.underlay import SungWord
 
 _TOKENS_PER_SYLLABLE = 1.25  # of lyrics, with their line breaks
 _STUTTER = re.compile(r"\S{30,}")  # a model stuck in a loop, which is no word
-
-
-@lru_cache(maxsize=1)
-def load_model(folder: Path, device: torch.device) -> ThesisModel:
-    """The last one stays loaded, for further takes."""
-    return ThesisModel.load(folder).to(device)
 
 
 @dataclass(frozen=True)

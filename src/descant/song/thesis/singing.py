@@ -35,8 +35,9 @@ def sing(
     Only the decoupled model takes `lyrics`. It goes on from them if their last line is `...`.
     """
     from descant.nn.device import find_device
-    from descant.song.thesis.singer import Singer, load_model
+    from descant.song.thesis.model import ThesisModel
+    from descant.song.thesis.singer import Singer
 
-    model = load_model(Path(folder), find_device(device))
+    model = ThesisModel.ready(folder, find_device(device))
     singer = Singer(model, np.random.default_rng(seed), temperature, explicit)
     return singer.sing(backings, lyrics, voice, key)

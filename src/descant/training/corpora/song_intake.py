@@ -17,12 +17,12 @@ from descant.music.beats import on_grid
 from descant.music.lines import top_line
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
-from descant.music.song import Line, Song, SungNote, Syllable, Word
+from descant.music.song import Line, Song
 from descant.music.time import Meter, Tempo, TempoMap
 from descant.song.extract import find_sung, song_of, with_parts
 from descant.song.karaoke import text_of, timed_words
 from descant.song.phrasing import without_screen_breaks
-from descant.song.underlay import SungWord
+from descant.song.underlay import SungWord, hummed
 from descant.training.corpora.doubling import without_doublings
 from descant.training.corpora.songs import KIND, TICKS_PER_QUARTER, SongCorpus, song_arrays
 from descant.training.corpora.sources import Source, find_sources, read_each
@@ -92,13 +92,11 @@ def _sung_words(score: Score) -> tuple[tuple[Part, ...], list[SungWord]]:
 
 
 def _named_melody(score: Score) -> tuple[tuple[Part, ...], list[SungWord]]:
-    """POP909's vocal, with each note as a word of no letters."""
+    """POP909's vocal, which has no words."""
     singers = tuple(part for part in score.parts if part.name == "MELODY")
     if not singers:
         raise DescantError("It has no MELODY track.")
-    line = top_line(singers[0].notes, TICKS_PER_QUARTER)
-    notes = map(SungNote, line.start.tolist(), line.end.tolist(), line.pitch.tolist())
-    return singers, [SungWord(Word((Syllable("", (), (note,)),))) for note in notes]
+    return singers, hummed(top_line(singers[0].notes, TICKS_PER_QUARTER))
 
 
 def _cleaned(line: Line) -> Line:

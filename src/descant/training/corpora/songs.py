@@ -11,7 +11,7 @@ from descant.files import PathLike
 from descant.language.phonemes import PHONEMES
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
-from descant.music.song import Line, Section, Song, SungNote, Syllable, Word
+from descant.music.song import Line, Section, Song, Syllable, Word, sung_notes
 from descant.music.time import Grid, Meter, Tempo, TempoMap
 from descant.training.corpora.store import Corpus, Split
 
@@ -100,7 +100,7 @@ def _parts(arrays: Mapping[str, np.ndarray]) -> Iterator[Part]:
 
 
 def _sections(arrays: Mapping[str, np.ndarray], vocal: Notes) -> tuple[Section, ...]:
-    notes = map(SungNote, vocal.start.tolist(), vocal.end.tolist(), vocal.pitch.tolist())
+    notes = iter(sung_notes(vocal))
     phonemes = (PHONEMES[number] for number in arrays["phonemes"].tolist())
     counts = iter(arrays["syllables"].tolist())
 

@@ -10,7 +10,7 @@ from typing import Any, BinaryIO, Literal
 
 import numpy as np
 
-from descant.errors import DescantError
+from descant.errors import DescantError, check_format
 from descant.files import PathLike, replacing
 from descant.training.folders import claim
 
@@ -70,8 +70,7 @@ class Corpus:
     def __init__(self, folder: PathLike, kind: str) -> None:
         folder = Path(folder)
         manifest = json.loads(_manifest(folder))
-        if manifest["format"] > FORMAT:
-            raise DescantError(f"{folder} was written by a later descant. Upgrade to read it.")
+        check_format(manifest["format"], FORMAT, folder)
         if manifest["kind"] != kind:
             raise DescantError(f"{folder} is a {manifest['kind']} corpus, not a {kind} corpus.")
         self.abouts: list[dict[str, Any]] = manifest["items"]

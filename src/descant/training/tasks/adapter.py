@@ -7,10 +7,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from descant.nn.weights import weights_path
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.decoder import Reading
-from descant.piano.model import KIND, PianoModel
+from descant.piano.model import PianoModel
 from descant.steering.adapters import Adapter, AdapterShape
 from descant.steering.tuning import contrastive_loss, modulated
 from descant.training.tasks import Task
@@ -30,7 +29,7 @@ class AdapterTask(Task):
 
     def __init__(self, tuning: Tuning, names: Sequence[str]) -> None:
         super().__init__()
-        self.tuning, self.base = tuning, PianoModel.load(weights_path(KIND, tuning.base))
+        self.tuning, self.base = tuning, PianoModel.load(tuning.base)
         size = self.base.biases if tuning.method == "bias" else self.base.shape.width
         shape = AdapterShape(tuple(names), self.base.fingerprint, size, tuning.method, tuning.power)
         self.adapter = Adapter(shape)

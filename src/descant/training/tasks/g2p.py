@@ -10,17 +10,15 @@ import numpy as np
 import torch.nn.functional as F
 from torch import Tensor
 
-from descant.language.g2p import END, G2P, KIND, NUMBERS, asking_letters, asking_sounds
+from descant.language.g2p import END, G2P, NUMBERS, asking_letters, asking_sounds
 from descant.language.phonemes import without_stress
+from descant.nn.fields import UNSCORED
 from descant.nn.transformer import Shape
-from descant.nn.weights import weights_path
 from descant.settings import settings
 from descant.training.corpora.pronunciations import Entry, read_entries
 from descant.training.corpora.store import Split
 from descant.training.recipe import Recipe
 from descant.training.tasks import Task
-
-_UNSCORED = -100
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class G2PTask(Task):
         return accuracy(self.model, self.held_out)
 
     def save(self, folder: Path, run: Mapping[str, Any]) -> None:
-        self.model.save(weights_path(KIND, folder), run)
+        self.model.save(folder, run)
 
 
 class _Examples:
@@ -79,7 +77,7 @@ class _Examples:
         rows = np.searchsorted(self.chances, rng.random(size) * self.chances[-1])
         tokens, places = self.tokens[rows].astype(np.int64), np.arange(1, self.tokens.shape[1])
         scored = (self.answers[rows, :1] <= places) & (places <= self.answers[rows, 1:])
-        return {"tokens": tokens[:, :-1], "targets": np.where(scored, tokens[:, 1:], _UNSCORED)}
+        return {"tokens": tokens[:, :-1], "targets": np.where(scored, tokens[:, 1:], UNSCORED)}
 
 
 def accuracy(model: G2P, entries: Sequence[Entry]) -> dict[str, float]:

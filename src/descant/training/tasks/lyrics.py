@@ -11,6 +11,7 @@ import torch
 from torch import Tensor, nn
 
 from descant.errors import DescantError
+from descant.nn.fields import UNSCORED
 from descant.settings import settings
 from descant.song.words.model import LanguageModel
 from descant.song.words.prompt import Idea, request, sheet
@@ -19,8 +20,6 @@ from descant.training.corpora.lyrics import read_lyrics_corpus
 from descant.training.corpora.store import SPLITS, Split
 from descant.training.recipe import Recipe
 from descant.training.tasks import Task
-
-IGNORED = -100  # the label that cross-entropy skips
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class LyricsTask(Task):
 
     def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         tokens = np.zeros((size, self.data.context), np.int64)
-        labels = np.full_like(tokens, IGNORED)
+        labels = np.full_like(tokens, UNSCORED)
         for row, number in enumerate(rng.integers(len(self.lyrics[split]), size=size)):
             lyric = self.lyrics[split][number]
             turns = [request(Idea(lyric["title"]))]

@@ -15,7 +15,7 @@ from descant.settings import settings
 from descant.song.melody.band import Band
 from descant.song.melody.cues import UNTOLD, without_words
 from descant.song.melody.features import FEATURES, Lines
-from descant.song.melody.model import ADAPTER, KIND, MelodyModel
+from descant.song.melody.model import ADAPTER, MelodyModel
 from descant.song.melody.steps import Steps
 from descant.steering.adapters import Adapter, AdapterShape
 from descant.steering.tuning import subsets
@@ -99,7 +99,7 @@ class MelodyTask(Task):
         return _means(self.model.losses(batch), batch["counted"])
 
     def save(self, folder: Path, run: Mapping[str, Any]) -> None:
-        self.model.save(weights_path(KIND, folder), run)
+        self.model.save(folder, run)
 
 
 class MelodySteeringTask(Task):
@@ -108,7 +108,7 @@ class MelodySteeringTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         self.tuning = settings(Tuning, recipe.model, "[model]")
-        self.model = MelodyModel.load(weights_path(KIND, self.tuning.base))
+        self.model = MelodyModel.load(self.tuning.base)
         self.windows = Windows(recipe, self.model.shape.context)
         self.features = [*FEATURES.values(), *(one.negated for one in FEATURES.values())]
         names = tuple(feature.name for feature in self.features)

@@ -12,9 +12,8 @@ from descant.arrays import Floats, Ints
 from descant.errors import DescantError
 from descant.music.notes import Played
 from descant.nn.transformer import Shape
-from descant.nn.weights import weights_path
 from descant.piano import tokens
-from descant.piano.model import KIND, PianoModel
+from descant.piano.model import PianoModel
 from descant.settings import settings
 from descant.training.corpora import piano as piano_corpus
 from descant.training.corpora.store import SPLITS, Corpus, Split
@@ -37,7 +36,7 @@ class PianoTask(Task):
         super().__init__()
         self.data = settings(PianoData, recipe.data, "[data]")
         if start := recipe.model.get("start"):  # a model folder to go on from
-            self.model = PianoModel.load(weights_path(KIND, start)).requires_grad_()
+            self.model = PianoModel.load(start).requires_grad_()
         else:
             self.model = PianoModel(settings(Shape, recipe.model, "[model]"))
         self.corpus = Corpus(recipe.corpus, piano_corpus.KIND)
@@ -55,7 +54,7 @@ class PianoTask(Task):
         return {"loss": nats.sum()} | dict(zip(names, nats, strict=True))
 
     def save(self, folder: Path, run: Mapping[str, Any]) -> None:
-        self.model.save(weights_path(KIND, folder), run)
+        self.model.save(folder, run)
 
     def _row(self, split: Split, rng: np.random.Generator) -> Ints:
         """Windows end to end, until the context is full."""

@@ -10,7 +10,7 @@ import numpy as np
 from descant.nn.weights import weights_path
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.features import FEATURES
-from descant.piano.model import KIND, PianoModel
+from descant.piano.model import PianoModel
 from descant.piano.pianist import STEERING
 from descant.settings import settings
 from descant.steering.adapters import load_adapter
@@ -32,7 +32,7 @@ class PracticeSettings:
 class PracticeTask(Practice):
     def __init__(self, recipe: Recipe) -> None:
         given = settings(PracticeSettings, recipe.model, "[model]")
-        base = PianoModel.load(weights_path(KIND, given.base))
+        base = PianoModel.load(given.base)
         adapter = load_adapter(weights_path(STEERING, given.start), base.fingerprint)
         super().__init__(base, adapter.requires_grad_(), PRACTISED, given.restraint)
         self.examples = Examples(recipe.corpus, settings(ExampleSettings, recipe.data, "[data]"))
