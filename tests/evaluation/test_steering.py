@@ -58,7 +58,7 @@ def test_a_rate_has_a_wilson_interval():
 
 def test_the_report_has_a_row_for_each_system(corpus, tmp_path, monkeypatch):
     monkeypatch.setattr(experiments, "POOL_CHUNKS", 3000)
-    PianoModel(Shape(32, 1, 1, 512, time_periods=(1.0,))).save(tmp_path / "piano.safetensors", {})
+    PianoModel(Shape(32, 1, 1, 512, time_periods=(1.0,))).save(tmp_path, {})
     rows = list(experiments.Experiments(corpus[0], tmp_path, trials=20).run("unsteered"))
     save_system(out := tmp_path / "report", "unsteered", rows)
     assert "| unsteered |" in write_report(out)

@@ -10,7 +10,6 @@ import torch
 import descant
 from descant import DescantError
 from descant.files import EXAMPLES
-from descant.nn.weights import weights_path
 from descant.piano import player
 from descant.piano.features import FEATURES, holding
 from descant.piano.loops import echoes
@@ -65,7 +64,7 @@ def test_the_adapter_alone_steers():
 
 
 def test_a_reading_that_builds_on_an_earlier_one_is_the_same():
-    pianist, music = Pianist(PianoModel.load(weights_path("piano"))), descant.read(POP).played()
+    pianist, music = Pianist(PianoModel.load()), descant.read(POP).played()
     earlier = pianist.read(
         [replace(music[:60], velocity=music.velocity[:60] - (np.arange(60) > 50))]
     )

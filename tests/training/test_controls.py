@@ -32,7 +32,7 @@ def test_a_folder_becomes_a_style_that_is_tuned_again_for_another_base(piano_fil
     nats = style_losses(Pianist.load().with_adapters([style]), piano_files, 32)
     assert nats["steered"] < nats["unsteered"]
 
-    PianoModel(Shape(32, 1, 1, 64, time_periods=(1.0,))).save(tmp_path / "piano.safetensors", {})
+    PianoModel(Shape(32, 1, 1, 64, time_periods=(1.0,))).save(tmp_path, {})
     with pytest.raises(DescantError, match="tuned on another model"):
         Pianist.load(tmp_path).with_adapters([style])
     controls.tune_again(style, again := tmp_path / "again.safetensors", model=tmp_path)

@@ -43,15 +43,19 @@ def spoken(text: str) -> list[str]:
 
 
 def _number(piece: str) -> list[str]:
-    from num2words import num2words
+    from inflect import engine
 
-    digits = re.sub(r"\D", "", piece)
-    if len(digits) > 12 or digits.startswith("0"):
-        return [num2words(int(digit)) for digit in digits]
+    digits, say = re.sub(r"\D", "", piece), engine().number_to_words
     is_year = len(digits) == 4 and "," not in piece and 1100 <= int(digits) < 2100
-    is_ordinal = piece.endswith(("st", "nd", "rd", "th"))
-    form = "ordinal" if is_ordinal else "year" if is_year else "cardinal"
-    return re.findall(r"[a-z']+", num2words(int(digits), to=form) + "'s" * piece.endswith("s"))
+    if len(digits) > 12 or digits.startswith("0"):
+        words = say(digits, group=1)
+    elif piece.endswith(("st", "nd", "rd", "th")):
+        words = say(engine().ordinal(digits))
+    elif is_year and not digits.startswith("200"):
+        words = str(say(digits, group=2, zero="oh")).replace("oh oh", "hundred")
+    else:
+        words = say(digits)
+    return re.findall(r"[a-z']+", f"{words}" + "'s" * piece.endswith("s"))
 
 
 @lru_cache(maxsize=2**16)
