@@ -19,6 +19,8 @@ LLAMA = {"intermediate_size": 32, "num_key_value_heads": 2}
 ARCHITECTURES = {
     "llama": LLAMA,
     "mistral": LLAMA | {"sliding_window": 4},
+    "qwen2": LLAMA,
+    "qwen3": LLAMA,
     "gpt2": {},
     "mamba": {},
     "bert": {"intermediate_size": 32},

@@ -3,10 +3,15 @@ import pytest
 import torch
 
 from descant import DescantError
+from descant.language.g2p import G2P
+from descant.nn.device import fast_dtype
 from descant.nn.linear import place_biases
+from descant.nn.packing import packed
 from descant.nn.sampling import Rule, Sampling, sample
 from descant.nn.transformer import Shape, Transformer
 from descant.nn.weights import load_weights, save_weights
+
+CPU = torch.device("cpu")
 
 
 @pytest.fixture
@@ -26,6 +31,23 @@ def test_forked_and_picked_caches_match_one_pass(model):
     rows = torch.tensor([4, 0, 4])
     rest = model(x[rows, 9:], cache.pick(rows), times=times[rows, 9:])
     torch.testing.assert_close(rest, whole[rows, 9:])
+
+
+@pytest.mark.parametrize("dtype", sorted({torch.float32, fast_dtype(CPU)}, key=str))
+def test_a_packed_model_gives_the_same_states(model, dtype):
+    x, times = torch.randn(3, 8, 32), torch.rand(3, 8).cumsum(1)
+    offsets = torch.randn(3, 1, place_biases(model))
+    plain = model(x, offsets=offsets, times=times)
+    quick = packed(model, CPU, dtype)(x.to(dtype), offsets=offsets, times=times)
+    tolerance = 2e-3 if dtype == torch.float32 else 0.1
+    torch.testing.assert_close(quick.float(), plain, atol=tolerance, rtol=0)
+
+
+def test_a_replaced_weights_file_is_noticed(tmp_path):
+    G2P(Shape(16, 1, 1, 8)).save(tmp_path, {})
+    assert G2P.ready(tmp_path, CPU) is G2P.ready(tmp_path, CPU)
+    G2P(Shape(32, 1, 1, 8)).save(tmp_path, {})
+    assert G2P.ready(tmp_path, CPU).shape.width == 32
 
 
 def test_only_differences_in_time_matter(model):

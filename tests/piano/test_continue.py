@@ -11,10 +11,11 @@ import descant
 from descant import DescantError
 from descant.files import EXAMPLES
 from descant.piano import player
+from descant.piano.clock import Clock
 from descant.piano.features import FEATURES, holding
 from descant.piano.loops import echoes
+from descant.piano.memory import Memory
 from descant.piano.model import PianoModel
-from descant.piano.pianist import Pianist
 
 NOCTURNE, POP = EXAMPLES / "prime.mid", EXAMPLES / "pop-prime.mid"
 
@@ -63,16 +64,18 @@ def test_the_adapter_alone_steers():
     assert share("block-chords,lower") >= 0.6 > 0.25 >= share(())
 
 
-def test_a_reading_that_builds_on_an_earlier_one_is_the_same():
-    pianist, music = Pianist(PianoModel.load()), descant.read(POP).played()
-    earlier = pianist.read(
-        [replace(music[:60], velocity=music.velocity[:60] - (np.arange(60) > 50))]
+def test_readings_that_build_on_earlier_ones_are_the_same():
+    model, music = PianoModel.load(), descant.read(POP).played()
+    softer, louder = (
+        replace(music, velocity=music.velocity + change * (np.arange(len(music)) > 50))
+        for change in (-9, 9)
     )
-    chunk = torch.tensor([[[20, 40, 30, 70]] * 3])
-    fresh, built = (
-        pianist.read([music], earlier=x).losses(pianist.model, chunk) for x in (None, earlier)
-    )
-    torch.testing.assert_close(built, fresh, atol=1e-3, rtol=0)
+    memory, chunks = Memory(model), torch.tensor([[[20, 40, 30, 70]] * 3] * 2)
+    for musics in [softer[:60]], [music[:70], louder[:70]], [louder, music], [music]:
+        built, fresh = (x.read(musics, Clock()) for x in (memory, Memory(model)))
+        torch.testing.assert_close(
+            built.losses(model, chunks), fresh.losses(model, chunks), atol=1e-3, rtol=0
+        )
 
 
 def test_a_seed_repeats_and_takes_differ():

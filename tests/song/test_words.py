@@ -19,7 +19,7 @@ from descant.song.words import prepare, write_words
 from descant.song.words.brief import Brief, accents, brief_for
 from descant.song.words.decoder import Branches, Reader, Tree
 from descant.song.words.lexicon import DANGLING, Lexicon
-from descant.song.words.model import LanguageModel
+from descant.song.words.model import PACKABLE, LanguageModel, load_model
 from descant.song.words.taste import Taste
 
 
@@ -138,6 +138,15 @@ def test_forked_rows_match_reading_each_from_the_start(tmp_path, architecture, k
         with torch.no_grad():
             whole = model.network(torch.tensor(rows)).logits[:, -1].log_softmax(-1)
         np.testing.assert_allclose(decoder.logits(), whole[:, columns], atol=1e-4)
+
+
+@pytest.mark.parametrize("architecture", [*PACKABLE, "mamba"])
+def test_a_model_that_is_ready_to_write_predicts_as_it_did(tmp_path, architecture):
+    folder, tokens = save_tiny_model(tmp_path, architecture), torch.tensor([[5, 6, 7, 8]])
+    models = LanguageModel.load(folder, torch.float32), load_model(folder, torch.device("cpu"))
+    with torch.no_grad():
+        plain, ready = (model.network(tokens).logits.float() for model in models)
+    assert (plain - ready).norm() < 0.03 * plain.norm()
 
 
 def test_stresses_are_wanted_on_the_beat_and_on_long_notes(rhyme_book):

@@ -83,11 +83,7 @@ def _picture(work: Score | Song | Take) -> _Picture:
     score = music.backing if isinstance(music, Song) else music
     seconds = score.tempo.seconds
     if isinstance(music, Song):
-        sung = music.notes
-        given, new = (
-            score.played(),
-            Played(seconds(sung.start), seconds(sung.end), *sung.columns[2:]),
-        )
+        given, new = score.played(), score.in_seconds(music.notes)
         words = [
             (float(seconds(word.syllables[0].notes[0].start)), one_line(word.text))
             for line in music.lines

@@ -115,7 +115,9 @@ class Score:
     def played(self, parts: tuple[Part, ...] | None = None) -> Played:
         """The notes of `parts`, or of all but the drums, as they sound."""
         parts = self.pitched_parts if parts is None else parts
-        notes = Notes.join(map(self.sustained, parts)).sorted()
+        return self.in_seconds(Notes.join(map(self.sustained, parts)).sorted())
+
+    def in_seconds(self, notes: Notes) -> Played:
         seconds = self.tempo.seconds
         return Played(seconds(notes.start), seconds(notes.end), notes.pitch, notes.velocity)
 

@@ -7,9 +7,12 @@ class Linear(nn.Linear):
     place = slice(0, 0)  # of its bias among all the model's biases
 
     def forward(self, x: Tensor, offsets: Tensor | None = None) -> Tensor:
-        """`offsets` is (rows, 1 or steps, biases), for the whole model."""
-        y = super().forward(x)
-        return y if offsets is None else y + offsets[..., self.place].to(y.dtype)
+        return shifted(super().forward(x), offsets, self.place)
+
+
+def shifted(y: Tensor, offsets: Tensor | None, place: slice) -> Tensor:
+    """`offsets` is (rows, 1 or steps, biases), for the whole model."""
+    return y if offsets is None else y + offsets[..., place].to(y.dtype)
 
 
 def place_biases(model: nn.Module) -> int:

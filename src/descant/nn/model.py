@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from descant.files import PathLike
+from descant.nn.packing import packed
 from descant.nn.shape import Shape
 from descant.nn.weights import halved, load_weights, once_a_version, save_weights, weights_path
 from descant.settings import settings
@@ -59,4 +60,4 @@ class Model(nn.Module):
 
 @once_a_version
 def _ready(path: Path, cls: type[Model], device: torch.device, dtype: torch.dtype) -> Any:
-    return cls.load(path.parent).to(device, dtype)
+    return packed(cls.load(path.parent), device, dtype)

@@ -38,7 +38,8 @@ def once_a_version(load: Callable[..., T]) -> Callable[..., T]:
     kept = lru_cache(MOST_KEPT)(lambda _version, *arguments: load(*arguments))
 
     def latest(path: Path, *arguments: Hashable) -> T:
-        return kept(path.exists() and path.stat().st_mtime_ns, path, *arguments)
+        stat = path.stat() if path.exists() else None
+        return kept(stat and (stat.st_ino, stat.st_mtime_ns), path, *arguments)
 
     return latest
 

@@ -54,11 +54,11 @@ class Reading:
         return type(self)(self.cache.fork(copies), last, since)
 
     def _kept_for(self, steps: Tensor) -> Cache | None:
-        if len(steps) != len(self.steps):
-            return None
+        """For each row of `steps`, the row here that starts most like it, as far as all agree."""
         both = min(self.cache.length, steps.shape[1] - 1)
-        same = int((self.steps[:, :both] == steps[:, :both]).all(2).all(0).cumprod(0).sum())
-        return self.cache.before(same) if same else None
+        alike = (steps[:, None, :both] == self.steps[:, :both]).all(-1).cumprod(-1).sum(-1)
+        lengths, rows = alike.max(1)
+        return self.cache.before(same).pick(rows) if (same := int(lengths.min())) else None
 
     def states(self, model: PianoModel, chunks: Tensor, offsets: Tensor | None = None) -> Tensor:
         """The state before each note of (rows, notes, 4) chunks, dealt evenly to the contexts."""

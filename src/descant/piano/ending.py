@@ -21,7 +21,7 @@ def close(player: Player, take: Passage) -> Passage:
     """`take`, which has no notes yet, with a closing phrase."""
     pianist, best = player.pianist, (-np.inf, take)
     for _ in range(ROUNDS):
-        reading = pianist.read([take.music], player.clock)
+        reading = player.memory.read([take.music], player.clock)
         notes, _ = player.draw([take], reading, [{ENDING: 1}] * CANDIDATES)
         lead = Played.stack([take.music[-1:]] * CANDIDATES)
         steps = tokens.encode(Played.join([lead, notes]))[:, len(lead) :]

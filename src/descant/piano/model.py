@@ -22,7 +22,7 @@ class PianoModel(Model):
         self.transformer = Transformer(shape)
         self.heads = FieldHeads(SIZES, shape.width, 2 * shape.width)
         self.biases = place_biases(self)
-        # Times are kept as integers, which stay exact when the model is cast to bfloat16.
+        # Times are summed as integers, which is exact.
         milliseconds = torch.tensor([*SHIFTS * 1000, 0, 0, 0]).round().long()
         self.milliseconds = nn.Buffer(milliseconds, persistent=False)
 

@@ -11,13 +11,11 @@ import torch
 from descant import progress
 from descant.arrays import Ints
 from descant.files import PathLike
-from descant.music.notes import Played
 from descant.nn.device import fast_dtype, find_device
 from descant.nn.sampling import Decoder, Sampling
 from descant.nn.weights import weights_path
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, Chunk
-from descant.piano.clock import Clock
 from descant.piano.decoder import PianoDecoder, Reading
 from descant.piano.model import PianoModel
 from descant.piano.sketch import draw_freely
@@ -49,19 +47,6 @@ class Pianist:
     def with_adapters(self, paths: Sequence[Path]) -> Self:
         more = (ready_adapter(path, self.model.fingerprint, self.model.device) for path in paths)
         return replace(self, adapters=(*self.adapters, *more))
-
-    def read(
-        self, musics: Sequence[Played], clock: Clock | None = None, earlier: Reading | None = None
-    ) -> Reading:
-        """A context from each piece's latest notes; one for all, if they are alike."""
-        if all(music == musics[0] for music in musics[1:]):
-            musics = musics[:1]
-        # The window moves on in long strides, so that most of it has been read before.
-        count, most = min(map(len, musics)), self.model.shape.context * 3 // 4
-        notes = Played.stack(musics, most - (most - count) % (most // 3) if count > most else most)
-        mark = tokens.OPENING if len(notes) == max(map(len, musics)) else tokens.MIDWAY
-        steps = (clock or Clock()).placed(tokens.encode(notes), notes.start)
-        return Reading.of(self.model, tokens.lead_in(steps, mark), earlier=earlier)
 
     @torch.inference_mode()
     def draw_once(

@@ -17,6 +17,7 @@ from descant.piano.decoder import Reading
 from descant.piano.drift import drift, monotony
 from descant.piano.joint import JointMask
 from descant.piano.loops import REMEMBERED_NOTES, Fresh, looping
+from descant.piano.memory import Memory
 from descant.piano.passage import Passage
 from descant.piano.pianist import Pianist
 from descant.piano.request import Request
@@ -27,7 +28,8 @@ from descant.steering.search import Candidate, search
 
 # Candidates a take, round by round, until one passes. A flaw is worth only one retry.
 BATCHES, UNSTEERED_BATCHES = (3, 8, 32, 64), (3, 8)
-FEW_TAKES = 4  # up to this many, spare candidates cost next to nothing
+CHEAP_ROWS = 12  # So many cost little more than three, so a lone take starts with more candidates.
+FEW_TAKES = 4  # With more, an unsteered take starts with one.
 BACKTRACKS = 3  # a short last part may be past saving, and then the chunk before is drawn again
 
 # The gentlest push that works sounds the most natural, so candidates are pushed by different
@@ -41,6 +43,7 @@ PUSH_COST, FLAW_COST, WORTH_A_RETRY = 5.0, 15.0, 11.0
 @dataclass(frozen=True)
 class Player:
     pianist: Pianist
+    memory: Memory
     clock: Clock
     request: Request
     rng: np.random.Generator
@@ -48,10 +51,10 @@ class Player:
 
     def play(self, takes: Sequence[Passage]) -> list[Passage]:
         """Finish the passages. Those that are equally far along are drawn in one batch."""
-        takes, reading = list(takes), None
+        takes = list(takes)
         while going := {i: len(take.played) for i, take in enumerate(takes) if not take.finished}:
             batch = [i for i in going if going[i] == min(going.values())]
-            reading = self.pianist.read([takes[i].music for i in batch], self.clock, reading)
+            reading = self.memory.read([takes[i].music for i in batch], self.clock)
             chosen = self._next_chunks([takes[i] for i in batch], reading)
             for i, candidate in zip(batch, chosen, strict=True):
                 takes[i] = self._kept(takes[i], candidate)
@@ -89,11 +92,19 @@ class Player:
         return sketch.chunk.notes[:, carried:], weights
 
     def _next_chunks(self, takes: list[Passage], reading: Reading) -> list[Candidate[Passage]]:
-        batches: tuple[int, ...] = BATCHES if self.request.features else UNSTEERED_BATCHES
+        batches = self._batches(takes)
+        return search(
+            partial(self._candidates, takes, reading, batches), len(takes), batches, self.rng
+        )
+
+    def _batches(self, takes: list[Passage]) -> tuple[int, ...]:
+        if not self.searching:
+            return (1,)
         if not self.request.features and len(takes) > FEW_TAKES:
-            batches = (1, 4) if len(takes[0].played) else (1,)  # nothing has drifted yet
-        draw = partial(self._candidates, takes, reading, batches)
-        return search(draw, len(takes), batches if self.searching else (1,), self.rng)
+            return (1, 4) if len(takes[0].played) else (1,)  # nothing has drifted yet
+        first, *later = BATCHES if self.request.features else UNSTEERED_BATCHES
+        rows = len(takes) * (2 if self.request.names else 1)  # Guidance takes two a candidate.
+        return min(max(CHEAP_ROWS // rows, first), 2 * first), *later
 
     def _candidates(
         self,
@@ -104,7 +115,7 @@ class Player:
         copies: int,
     ) -> list[list[Candidate[Passage]]]:
         takes = [takes[goal] for goal in goals]
-        reading = reading if len(reading.last) == 1 else reading.pick(goals)
+        reading = reading if len(reading.last) in (1, len(goals)) else reading.pick(goals)
         is_first, is_retry = not len(takes[0].played), copies > batches[0]
         span = RETRY_PUSH if is_retry else FIRST_PUSH if is_first else LATER_PUSH
         strengths = np.linspace(*span, copies) if self.searching else np.ones(1)
@@ -128,17 +139,20 @@ class Player:
         longer = take.extended(drawn)
         # New notes can cut earlier ones short, so the two chunks before are checked again.
         recent = slice(max(len(take.played) - 2 * CHUNK_NOTES, 0), None)
-        misses = sum(self.request.misses(take.before, longer.played[recent]).values())
+        misses: float = sum(self.request.misses(take.before, longer.played[recent]).values())
         if len(take.played):
             misses -= sum(self.request.misses(take.before, take.played[recent]).values())
+        flaw = self._flaw(longer, opening=take.played)
+        # A retry can mend a new slip. An old one takes several chunks to walk back from.
+        slip = FLAW_COST * max(flaw - self._flaw(take, opening=take.played), 0) - weight
+        misses = max(misses, 0) + 0.5 * (strict and slip > WORTH_A_RETRY)
+        return Candidate(longer, misses, weight - FLAW_COST * flaw)
+
+    def _flaw(self, take: Passage, opening: Played) -> float:
         # A request may change the music on purpose, and then its own opening is the anchor.
         changed = self.request.labels or not len(take.before)
-        anchor = take.played[: 2 * CHUNK_NOTES] if changed else take.before
-        flaw = drift(anchor, longer.played) + monotony(take.before, longer.played)
-        weight -= FLAW_COST * flaw
-        return Candidate(
-            longer, max(misses, 0) + 0.5 * (strict and weight < -WORTH_A_RETRY), weight
-        )
+        anchor = opening[: 2 * CHUNK_NOTES] if changed else take.before
+        return drift(anchor, take.played) + monotony(take.before, take.played)
 
     def _kept(self, take: Passage, chosen: Candidate[Passage]) -> Passage:
         stuck = chosen.misses >= 1 and chosen.value.finished and len(take.played)

@@ -15,8 +15,10 @@ from descant.music.score import CONTINUATION, Score
 from descant.music.take import Span, Take
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
+from descant.piano.clock import Clock
 from descant.piano.features import ENDING
 from descant.piano.growing import recorded_spans
+from descant.piano.memory import Memory
 from descant.piano.passage import Passage
 from descant.piano.pianist import Pianist
 from descant.piano.piece import Piece, Stretch
@@ -69,7 +71,7 @@ def redo_section(
             )
             pieces = [earlier.then(section, request, passage) for passage in drawn]
         if later:
-            pieces.sort(key=lambda one: _misfit(sitting.pianist, one, later[0]))
+            pieces.sort(key=lambda one: _misfit(sitting.memory, one, later[0]))
     options = {"redone": section, "takes": takes, "temperature": temperature}
     return [
         replace(one, stretches=(*one.stretches, *later)).take(seed, options | {"take": i})
@@ -77,7 +79,7 @@ def redo_section(
     ]
 
 
-def _misfit(pianist: Pianist, piece: Piece, following: Stretch) -> tuple[int, float]:
+def _misfit(memory: Memory, piece: Piece, following: Stretch) -> tuple[int, float]:
     """The features missed on both sides of the join, then the nats of the notes after it."""
     own, music = piece.stretches[-1], piece.music
     misses = own.request.misses(music[: len(music) - len(own.notes)], own.notes)
@@ -85,8 +87,8 @@ def _misfit(pianist: Pianist, piece: Piece, following: Stretch) -> tuple[int, fl
     if not len(music) or not len(following.notes):
         return count, 0.0
     steps = tokens.encode(Played.join([music[-1:], following.notes[:CHUNK_NOTES]]))[None, 1:]
-    chunk = torch.as_tensor(steps, device=pianist.model.device)
-    return count, float(pianist.read([music]).losses(pianist.model, chunk).sum())
+    chunk = torch.as_tensor(steps, device=memory.model.device)
+    return count, float(memory.read([music], Clock()).losses(memory.model, chunk).sum())
 
 
 def _recovered(piece: Take | Score | PathLike) -> Piece:
@@ -108,9 +110,10 @@ def _recovered(piece: Take | Score | PathLike) -> Piece:
     parts[index] = replace(parts[index], notes=notes[: edges[0]])
 
     def stretch(span: Span, own: Notes) -> Stretch:
-        played = Played(seconds(own.start), seconds(own.end), own.pitch, own.velocity)
         start, until = seconds([span.start_tick, span.end_tick]).tolist()
-        return Stretch(span.name, Request.from_labels(span.features), played, start, until)
+        return Stretch(
+            span.name, Request.from_labels(span.features), score.in_seconds(own), start, until
+        )
 
     stretches = map(stretch, spans, (notes[a:b] for a, b in pairwise(edges)))
     return Piece(

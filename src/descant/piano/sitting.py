@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import torch
 
 from descant.piano.ending import close
 from descant.piano.features import ENDING
+from descant.piano.memory import Memory
 from descant.piano.passage import Passage
 from descant.piano.pianist import Pianist
 from descant.piano.piece import Piece
@@ -22,15 +24,18 @@ class Sitting:
     seed: int
     searching: bool = True
 
+    @cached_property
+    def memory(self) -> Memory:
+        return Memory(self.pianist.model)
+
     def player(self, piece: Piece, request: Request, seed: int | None = None) -> Player:
         """Each section has a random stream of its own."""
         rng = np.random.default_rng([self.seed if seed is None else seed, len(piece.stretches)])
         pianist = self.pianist.with_adapters(request.controls)
         own = pianist.adapters[len(self.pianist.adapters) :]
         names = (*request.names, *(name for adapter in own for name in adapter.shape.names))
-        return Player(
-            pianist, piece.stage.clock, replace(request, names=names), rng, self.searching
-        )
+        request = replace(request, names=names)
+        return Player(pianist, self.memory, piece.stage.clock, request, rng, self.searching)
 
     @torch.inference_mode()
     def play(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from safetensors import SafetensorError
@@ -13,10 +13,13 @@ from transformers.utils import logging
 
 from descant.errors import DescantError
 from descant.nn.device import fast_dtype
+from descant.nn.packing import cast_to, packed
 from descant.song.words.rhymes import Rhymes
 from descant.song.words.vocabulary import Vocabulary
 
 CONTEXT = 2048
+# Families that only ever call their linear layers. Some others reach into them for the weights.
+PACKABLE = "llama", "mistral", "qwen2", "qwen3"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +28,7 @@ class LanguageModel:
     tokenizer: Any
 
     @classmethod
-    def load(cls, folder: Path, dtype: torch.dtype) -> "LanguageModel":
+    def load(cls, folder: Path, dtype: torch.dtype | Literal["auto"]) -> "LanguageModel":
         logging.disable_progress_bar()
         safely = {"local_files_only": True, "trust_remote_code": False}
         try:
@@ -74,6 +77,7 @@ class LanguageModel:
 @lru_cache(maxsize=1)
 def load_model(folder: Path, device: torch.device) -> LanguageModel:
     """The model ready to write. The last one stays loaded, for further takes."""
-    model = LanguageModel.load(folder, fast_dtype(device))
-    model.network.to(device)
+    model = LanguageModel.load(folder, "auto")
+    prepared = packed if model.network.config.model_type in PACKABLE else cast_to
+    prepared(model.network, device, fast_dtype(device))
     return model
