@@ -2,13 +2,17 @@ import os
 import socket
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
+import descant
 from descant import DescantError
+from descant.music.score import Event
 from descant.nn.weights import load_weights
-from descant.training.corpora.piano import build_piano_corpus
+from descant.training.corpora.piano import build_piano_corpus, notes_at
 from descant.training.corpora.store import Corpus
 from descant.training.folders import claim
 from descant.training.loop import train
@@ -116,6 +120,14 @@ def test_an_unfinished_corpus_is_refused_and_a_bad_file_is_skipped(piano_files, 
     (tmp_path / "corpus" / "corpus.json").unlink()
     with pytest.raises(DescantError, match="unfinished"):
         Corpus(tmp_path / "corpus", "piano")
+
+
+def test_a_pedal_that_is_never_lifted_holds_no_notes_in_the_corpus(piano_files, tmp_path):
+    (stuck := tmp_path / "stuck").mkdir()
+    piece = descant.read(piano_files / "piece-0.mid")
+    replace(piece, events=(Event(0, 0, b"\xb0\x40\x7f"),)).save(stuck / "piece.mid")
+    notes = notes_at(build_piano_corpus([stuck], tmp_path / "corpus", 1, {}), np.arange(100))
+    assert (notes.end - notes.start).max() < 0.3
 
 
 def test_a_model_of_ones_own_is_trained_tuned_measured_and_played(

@@ -29,11 +29,15 @@ def command(
     device: options.Device = None,
 ) -> None:
     """Train a model from a recipe."""
+    from accelerate import PartialState
+
     from descant.training.loop import train
     from descant.training.recipe import load_recipe
 
     named = {"corpus": corpus and str(corpus), "training.minutes": minutes, "training.steps": steps}
     run = train(load_recipe(recipe, recipe_changes(changes, named)), output, device, say_figures)
+    if not PartialState().is_main_process:
+        return
     say(f"Trained for {run.step} steps in {run.seconds / 60:.1f} minutes.")
     say(f"The weights are in {output}.")
 

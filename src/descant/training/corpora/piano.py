@@ -11,6 +11,7 @@ from descant.arrays import Ints
 from descant.errors import DescantError
 from descant.files import PathLike
 from descant.music.beats import on_grid
+from descant.music.chroma import sounding
 from descant.music.notes import Notes, Played
 from descant.music.score import Score
 from descant.music.time import Grid
@@ -48,7 +49,7 @@ def notes_at(corpus: Corpus, places: Ints) -> Played:
 
 def _items(source: Source) -> list[Item]:
     score = _for_piano(source.read())
-    notes = score.played().restruck()
+    notes = score.in_seconds(sounding(score).sorted()).restruck()
     if len(notes) < FEWEST_NOTES:
         raise DescantError(f"It has {len(notes)} piano notes, and a piece needs {FEWEST_NOTES}.")
     ticks = score.tempo.ticks(notes.start) if on_grid(score) else None
