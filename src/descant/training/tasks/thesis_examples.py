@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import torch
@@ -20,6 +21,8 @@ from descant.training.corpora.songs import SongCorpus
 from descant.training.corpora.store import Split
 
 _POOL = 8  # batches' worth of rows, of which one batch of like lengths is kept
+_SAMPLED_TOGETHER = 4  # songs; a full backing can take half a gigabyte to read
+_MOST_KEPT = 4096  # encoded songs, so that a large corpus stays on disk
 
 
 def worded(corpus: SongCorpus, split: Split) -> list[int]:
@@ -53,11 +56,10 @@ class Examples:
 
     def __init__(self, corpus: SongCorpus, model: ThesisModel) -> None:
         self.corpus, self.model = corpus, model
-        self._encoded: dict[int, dict[str, Ints]] = {}
+        self._encoded = lru_cache(_MOST_KEPT)(self._encode)
 
     def batch(self, indices: Sequence[int]) -> dict[str, Ints]:
-        self._encoded |= {i: self._encode(i) for i in indices if i not in self._encoded}
-        rows = [self._encoded[i] for i in indices]
+        rows = list(map(self._encoded, indices))
         return {name: padded([row[name] for row in rows]) for name in rows[0]}
 
     def sample_measures(
@@ -67,11 +69,13 @@ class Examples:
 
         The decoupled model is given the song's own words.
         """
-        model, batch = self.model, self.batch(indices)
-        with torch.no_grad():
-            sources = model.sources(model.listen(batch["backing"]), batch.get("lyrics"))
-        drawn = draw_vocals(model, sources, [], np.random.default_rng(seed), most=events)
-        real = [self._encoded[i]["vocal"][1 : events + 1] for i in indices]
+        model, rng, drawn = self.model, np.random.default_rng(seed), []
+        for first in range(0, len(indices), _SAMPLED_TOGETHER):
+            batch = self.batch(indices[first : first + _SAMPLED_TOGETHER])
+            with torch.no_grad():
+                sources = model.sources(model.listen(batch["backing"]), batch.get("lyrics"))
+            drawn += draw_vocals(model, sources, [], rng, most=events)
+        real = [self._encoded(i)["vocal"][1 : events + 1] for i in indices]
         texts = [[" ".join(model.vocal.decode(row)) for row in rows] for rows in (drawn, real)]
         bleu = BLEU(tokenize="none").corpus_score(texts[0], [texts[1]]).score / 100
         vsm = np.mean([valid_structure(row, model.vocal) for row in drawn])
