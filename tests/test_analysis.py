@@ -87,6 +87,7 @@ def test_music21_agrees_on_plain_chords(tmp_path, capsys):
     figures = json.loads(run(capsys, "evaluate", "harmony", tmp_path, "--jobs", 1, "--json"))
     assert figures["triads and sevenths"] >= 24
     assert figures["keys agreed"] == figures["chords agreed"] == 1
+    assert figures["  from the same notes"] == 1 > figures["songs that music21 moves"]
 
 
 def test_true_annotations_score_full_marks(tmp_path, capsys):
