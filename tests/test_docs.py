@@ -1,15 +1,22 @@
-"""The manual's examples: every command parses, the quick ones run, and every link works."""
+"""The manual's examples: all parse, those that need no data set run, and every link works."""
 
 import re
 import shlex
 import shutil
+import time
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
 import typer
+from tiny_lyricist import save_tiny_model
 
+import descant
 from descant.cli import build_app
+from descant.cli.console import EXIT_MISSED
 from descant.files import EXAMPLES
+from descant.music.score import Part, Score
+from descant.song.words import source
 
 ROOT = Path(__file__).parent.parent
 PAGES = {str(p.relative_to(ROOT)): p for p in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
@@ -25,11 +32,32 @@ def commands(texts):
     return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("descant ")]
 
 
+@pytest.fixture(scope="module")
+def users_files(tmp_path_factory):
+    """The bundled examples, and the files that the manual supposes a user to have."""
+    folder = tmp_path_factory.mktemp("manual")
+    for examples in (EXAMPLES, ROOT / "docs" / "examples"):
+        shutil.copytree(examples, folder, dirs_exist_ok=True)
+    (chart,) = (text for text in blocks("docs/formats.md") if text.startswith("title:"))
+    (sheet,) = (text for text in blocks("docs/backings.md") if text.startswith("[Verse 1]"))
+    (folder / "chart.txt").write_text(chart)
+    (folder / "mine.txt").write_text(sheet)
+    (song,) = descant.write_song(folder / "backing.mid", lyrics=folder / "lyrics.txt", seed=1)
+    song.save(folder / "song.mid")
+    song.music.backing.save(folder / "my-backing.wav")
+    Score((Part(song.music.notes[:30]),)).save(folder / "tune.mid")
+    font = distribution("pretty_midi").locate_file("pretty_midi/TimGM6mb.sf2")
+    shutil.copy(font, folder / "MyBand.sf2")
+    save_tiny_model(folder / "lyricist")
+    return folder
+
+
 @pytest.fixture
-def among_examples(tmp_path, monkeypatch):
-    for folder in (EXAMPLES, ROOT / "docs" / "examples"):
-        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+def among_users_files(users_files, tmp_path, monkeypatch):
+    """A tiny lyrics model stands in for each one that would be downloaded."""
+    shutil.copytree(users_files, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(source, "download", lambda *_: users_files / "lyricist")
 
 
 def test_every_command_parses():
@@ -43,17 +71,21 @@ def test_every_command_parses():
         command.make_parser(typer.Context(command)).parse_args(arguments)
 
 
-def test_the_piano_page_runs(among_examples, run):
-    typed = commands(blocks("docs/piano.md", "sh"))
-    assert [run(*arguments)[0] for arguments in typed] == [0] * len(typed)
-    assert Path("piece-b.mid").exists()
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "sh")])
+def test_shell_examples_run(among_users_files, run, page):
+    for arguments in commands(blocks(page, "sh")):
+        before = set(Path().iterdir())
+        status, _, remarks = run(*arguments)
+        assert status == 0 or (status == EXIT_MISSED and "--steer" in arguments), remarks
+        assert len(set(Path().iterdir()) - before) >= arguments.count("-o")
 
 
-@pytest.mark.parametrize(("page", "saved"), [("api", "song.musicxml"), ("songs", "song.mid")])
-def test_python_examples_run(among_examples, page, saved):
+@pytest.mark.parametrize("page", ["api", "formats", "songs", "sound", "words"])
+def test_python_examples_run(among_users_files, capsys, page):
+    began = time.time()
     for code in blocks(f"docs/{page}.md", "python"):
         exec(code, {})
-    assert Path(saved).exists()
+    assert capsys.readouterr().out or any(x.stat().st_mtime > began for x in Path().iterdir())
 
 
 def test_links_lead_to_files():
