@@ -19,7 +19,7 @@ from test_limits import PAST
 import descant
 from descant.formats import parse_chart
 from descant.music.song import Section, Song
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 
 def cpu_seconds(work):

@@ -10,18 +10,18 @@ from descant.errors import DescantError
 from descant.files import PathLike
 from descant.formats import as_score
 from descant.music.beats import with_beats
-from descant.music.chords import find_chords
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import Key, local_keys
+from descant.music.harmony.roman import numeral
 from descant.music.instruments import instrument_class
-from descant.music.key import Key, local_keys
 from descant.music.lines import guide_melodies
 from descant.music.naming import part_names
-from descant.music.roman import numeral
 from descant.music.score import Score
 from descant.music.smoothing import runs
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.features import FEATURES, chunks_of, is_relative, label
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import FEATURES, chunks_of, is_relative, label
 from descant.song.backing import sections_of
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 FORMAT_VERSION = 1
 

@@ -21,7 +21,7 @@ from descant.formats.synthesizers import ufdata_bytes, ustx_bytes
 from descant.music.score import Score
 from descant.music.song import Song
 from descant.music.take import Take
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 Work = Score | Song | Take
 

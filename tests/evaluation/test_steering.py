@@ -7,7 +7,7 @@ from descant.evaluation.steering import experiments
 from descant.evaluation.steering.report import save_system, write_report
 from descant.evaluation.steering.trials import Pool
 from descant.nn.transformer import Shape
-from descant.piano.model import PianoModel
+from descant.piano.model.network import PianoModel
 from descant.training.corpora import piano as piano_corpus
 from descant.training.corpora.store import Item, write_corpus
 

@@ -2,7 +2,7 @@ import pytest
 
 from descant import DescantError
 from descant.formats import parse_chart, read_text
-from descant.music.chords import find_chords
+from descant.music.harmony.chords import find_chords
 
 CLEAN = "title: Café\ntempo: 90\nmeter: 3/4\n[Verse]\n| C | G/B |\n[Chorus]\n| Am7 F | Bb |\n"
 

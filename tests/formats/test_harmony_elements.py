@@ -1,8 +1,8 @@
 import pytest
 
 from descant.formats.musicxml.harmony import harmony_element, read_harmony
-from descant.music.chords import _RARITY, Chord
-from descant.music.key import Key
+from descant.music.harmony.chords import _RARITY, Chord
+from descant.music.harmony.key import Key
 
 
 @pytest.mark.parametrize("quality", _RARITY)

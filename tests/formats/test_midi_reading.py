@@ -5,9 +5,9 @@ from midi_files import meta, meter, midi, note, off, on, tempo, track
 
 import descant
 from descant import DescantError, DescantWarning
-from descant.music.chords import find_chords
-from descant.music.key import find_key
-from descant.song.recover import recover
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import find_key
+from descant.song.reading.recover import recover
 
 SCALE = [
     event

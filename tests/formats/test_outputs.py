@@ -7,7 +7,7 @@ import descant
 from descant import DescantError, audio
 from descant.cli import main
 from descant.cli.outputs import plan_outputs, save_takes
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 
 @pytest.fixture(autouse=True)

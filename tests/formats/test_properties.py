@@ -19,7 +19,7 @@ from descant.music.score import Event, Part, Score, Text
 from descant.music.song import Line, Section, Song, SungNote, Syllable, Word
 from descant.music.time import Meter, Tempo, TempoMap
 from descant.saving import FORMATS
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 seeded = settings(
     derandomize=True,

@@ -8,7 +8,7 @@ import descant
 from descant.formats import adjust
 from descant.music.song import Section
 from descant.music.time import Grid
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 SONG = sample_song()
 WORDS = [line.text for line in SONG.lines]

@@ -14,7 +14,7 @@ from descant.formats import parse_chart
 from descant.language.lyrics import parse_lyrics
 from descant.music.song import Line, Section, SungNote, Syllable, Word
 from descant.music.take import Span, Take
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 
 def song_of(line, backing=None):

@@ -5,11 +5,11 @@ import pytest
 from sample_backings import BAND, BAND_FORM, QUARTER, piano, with_pickup
 
 from descant import DescantError
-from descant.music.form import find_form
+from descant.music.form.finding import find_form
+from descant.music.form.sections import overridden, parse_form, parse_sections, section_kind
 from descant.music.lines import guide_melodies
 from descant.music.notes import Notes
 from descant.music.score import Event, Part, Text
-from descant.music.sections import overridden, parse_form, parse_sections, section_kind
 from descant.music.splice import splice
 from descant.music.time import Tempo, TempoMap
 

@@ -5,11 +5,11 @@ import pytest
 from sample_backings import QUARTER, drums, piano
 
 from descant import DescantError
-from descant.music.chords import Chord, find_chords
-from descant.music.chroma import chroma
-from descant.music.key import KEYS, Key, find_key, krumhansl_key, local_keys
+from descant.music.harmony.chords import Chord, find_chords
+from descant.music.harmony.chroma import chroma
+from descant.music.harmony.key import KEYS, Key, find_key, krumhansl_key, local_keys
+from descant.music.harmony.roman import all_numerals, numeral, reduce_to_chords
 from descant.music.notes import Notes
-from descant.music.roman import all_numerals, numeral, reduce_to_chords
 from descant.music.score import Event, Part, Score
 
 

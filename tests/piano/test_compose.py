@@ -67,6 +67,14 @@ def test_redoing_a_section_keeps_the_rest_note_for_note(composed):
     assert new["B"].velocity.min() > 60
 
 
+def test_a_section_on_a_grid_is_redone_to_lead_into_the_next():
+    sections = PlanSection(bars=1, name="one"), PlanSection(bars=1, name="two")
+    (take,) = descant.compose(Plan(sections, str(EXAMPLES / "pop-prime.mid")), seed=1)
+    (redone,) = descant.redo_section(take, "one", seed=2)
+    assert redone.spans == take.spans
+    assert redone.music.parts != take.music.parts
+
+
 def test_a_repeat_is_not_redone_and_going_on_keeps_the_sections(composed):
     plan, _ = composed
     with pytest.raises(DescantError, match="only repeats 'A'"):

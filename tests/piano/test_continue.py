@@ -10,12 +10,12 @@ import torch
 import descant
 from descant import DescantError
 from descant.files import EXAMPLES
-from descant.piano import player
 from descant.piano.clock import Clock
-from descant.piano.features import FEATURES, holding
-from descant.piano.loops import echoes
-from descant.piano.memory import Memory
-from descant.piano.model import PianoModel
+from descant.piano.features.table import FEATURES, holding
+from descant.piano.model.memory import Memory
+from descant.piano.model.network import PianoModel
+from descant.piano.playing import player
+from descant.piano.playing.loops import echoes
 
 NOCTURNE, POP = EXAMPLES / "prime.mid", EXAMPLES / "pop-prime.mid"
 

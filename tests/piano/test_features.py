@@ -6,7 +6,7 @@ import pytest
 from descant import DescantError
 from descant.music.notes import Played
 from descant.piano import tokens
-from descant.piano.features import FEATURES, holding
+from descant.piano.features.table import FEATURES, holding
 from descant.piano.request import Request
 
 

@@ -9,7 +9,7 @@ from karaoke_files import QUARTER, TUNE, VERSE, band, karaoke, part, whole_song
 from descant.errors import DescantError, DescantWarning
 from descant.language.phonemes import count_syllables
 from descant.music.score import Score, Text
-from descant.song.extract import extract
+from descant.song.reading.extract import extract
 
 
 def stanzas(song):

@@ -7,10 +7,10 @@ from sample_backings import BAND, BAND_FORM, LYRICS, drums, piano, with_pickup
 from descant import DescantError, DescantWarning
 from descant.files import EXAMPLES
 from descant.formats import read
-from descant.music.chords import find_chords
-from descant.music.key import Key
+from descant.music.form.sections import SUNG_KINDS
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import Key
 from descant.music.score import Text
-from descant.music.sections import SUNG_KINDS
 from descant.song.plan import plan_song
 
 LOOP = "C G Am F"

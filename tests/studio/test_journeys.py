@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 import descant
 from descant.files import EXAMPLES
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 
 LYRICS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CHORDS = "Tempo: 120\nVerse: | C | Am | F | G |\nChorus: | F | G | C | C |"

@@ -9,8 +9,8 @@ import descant
 from descant import DescantError
 from descant.files import EXAMPLES
 from descant.formats.record import record_of
-from descant.music.chords import Chord
-from descant.music.reharmonize import with_chords
+from descant.music.harmony.chords import Chord
+from descant.music.harmony.reharmonize import with_chords
 from descant.music.take import Span, Take
 from descant.piano.growing import carried_on, ended_at
 

@@ -7,8 +7,8 @@ from descant import DescantError
 from descant.evaluation.steering.likelihood import style_losses
 from descant.files import EXAMPLES
 from descant.nn.transformer import Shape
-from descant.piano.model import PianoModel
-from descant.piano.pianist import Pianist
+from descant.piano.model.network import PianoModel
+from descant.piano.playing.pianist import Pianist
 from descant.training import controls
 
 

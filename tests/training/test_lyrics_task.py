@@ -4,12 +4,13 @@ import torch
 from sample_song import sample_song
 from tiny_lyricist import WORDS, save_tiny_model
 
+from descant.nn.fields import UNSCORED
 from descant.song.words import write_words
 from descant.song.words.model import LanguageModel
 from descant.training.corpora.lyrics import build_lyrics_corpus
 from descant.training.loop import train
 from descant.training.recipe import load_recipe
-from descant.training.tasks.lyrics import IGNORED, LyricsTask
+from descant.training.tasks.lyrics import LyricsTask
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +35,7 @@ def recipe(tmp_path_factory):
 def test_only_the_lyric_is_learned_under_its_headings(recipe):
     task = LyricsTask(recipe)
     labels = task.batch("train", 1, np.random.default_rng(0))["labels"][0]
-    text = task.model.tokenizer.decode(labels[labels != IGNORED])
+    text = task.model.tokenizer.decode(labels[labels != UNSCORED])
     assert text.startswith("[Verse]\nThe ") and text.count("\n\n[Chorus]\n") == 2
 
 

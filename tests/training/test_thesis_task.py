@@ -12,7 +12,7 @@ from transformers import GPT2Config, GPT2LMHeadModel
 from typer.testing import CliRunner
 
 import descant
-from descant.cli.evaluate_thesis import command
+from descant.cli.evaluate.thesis import command
 from descant.evaluation.thesis import costs
 from descant.files import RECIPES
 from descant.nn.transformer import Source

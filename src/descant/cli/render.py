@@ -33,7 +33,7 @@ def command(
     from descant.cli.outputs import plan_outputs, save_takes
     from descant.formats import adjust, read
     from descant.saving import format_of
-    from descant.song.recover import recover
+    from descant.song.reading.recover import recover
 
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
     shared.check_sound(sound, output, transpose=transpose, tempo=tempo)

@@ -82,7 +82,7 @@ def builtin(
 ) -> None:
     """Tune the built-in features and styles for a model, as descant's own were."""
     from descant.nn.weights import weights_path
-    from descant.piano.pianist import STEERING
+    from descant.piano.playing.pianist import STEERING
     from descant.training.loop import train
     from descant.training.recipe import load_recipe
 

@@ -9,17 +9,17 @@ from descant.arrays import Bools, Floats, Ints
 from descant.errors import DescantError
 from descant.language.spelling import spoken
 from descant.music.beats import with_beats
-from descant.music.chords import find_chords
-from descant.music.form import find_form
-from descant.music.key import Key, find_key, pitch_class
+from descant.music.form.finding import find_form
+from descant.music.form.sections import SUNG_KINDS
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import Key, find_key, pitch_class
 from descant.music.lines import guide_melodies
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
-from descant.music.sections import SUNG_KINDS
 from descant.music.smoothing import runs
 from descant.music.song import Song
-from descant.song.extract import extract
 from descant.song.plan import plan_song
+from descant.song.reading.extract import extract
 from descant.training.corpora.doubling import without_doublings
 from descant.training.corpora.sources import Source
 

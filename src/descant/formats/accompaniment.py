@@ -9,7 +9,7 @@ import numpy as np
 from descant import limits
 from descant.arrays import Ints
 from descant.formats.tracks import add_part
-from descant.music.chords import Chord, ChordSpan
+from descant.music.harmony.chords import Chord, ChordSpan
 from descant.music.notes import Notes
 from descant.music.score import Score
 from descant.music.time import Grid

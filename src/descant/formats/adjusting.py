@@ -7,7 +7,7 @@ import numpy as np
 from descant import limits
 from descant.errors import DescantError
 from descant.formats.midi import messages
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.score import DRUM_CHANNEL, KEY_SIGNATURE, Event, Part, Score
 from descant.music.time import Tempo
 

@@ -13,9 +13,9 @@ from descant.arrays import Floats
 from descant.formats.lettering import Run, draw_labels, in_order, text_seconds
 from descant.formats.text import one_line
 from descant.music.beats import on_grid
+from descant.music.form.sections import marked_sections
 from descant.music.notes import Played
 from descant.music.score import CONTINUATION, Score
-from descant.music.sections import marked_sections
 from descant.music.song import Song
 from descant.music.take import Span, Take
 

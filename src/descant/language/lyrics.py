@@ -15,8 +15,8 @@ from descant.language.phonemes import Phonemes
 from descant.language.respelling import read_respelling
 from descant.language.spelling import PIECE, spoken
 from descant.language.words import is_english, pronounce, split_line
-from descant.music.chords import Chord
-from descant.music.sections import STANZA_LINES, SUNG_KINDS, section_kind
+from descant.music.form.sections import STANZA_LINES, SUNG_KINDS, section_kind
+from descant.music.harmony.chords import Chord
 from descant.music.song import Line, Word
 
 _LONGEST_LINE = 18  # syllables; a longer one is sung as several, with breaths between

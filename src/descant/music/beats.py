@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from descant.arrays import Floats, Ints
-from descant.music.chroma import chroma, slice_notes, sounding, unit_rows
+from descant.music.harmony.chroma import chroma, slice_notes, sounding, unit_rows
 from descant.music.notes import Notes
 from descant.music.pulse import track_beats
 from descant.music.score import Score

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from descant.errors import DescantError, unknown
+from descant.music.harmony.key import NOTE_NAME, pitch_class
 from descant.music.instruments import instrument_class
-from descant.music.key import NOTE_NAME, pitch_class
 from descant.music.score import Score
 
 _PITCH = rf"{NOTE_NAME}\d|\d{{1,3}}"

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from descant.arrays import Floats, Ints
+from descant.music.notes import Played
 from descant.music.time import Grid, TempoMap
 from descant.piano import tokens
 
@@ -44,6 +45,11 @@ class Clock:
             soonest = self.grid.ticks(self.grid.quarters(soonest) + 1 / 8)
             places = np.union1d(places, np.arange(8) / 8)  # leaves room for staccato
         return self._snap(self.tempo, np.maximum(seconds, self.tempo.seconds(soonest)), places)
+
+    def steps(self, notes: Played, lead: Played | None = None) -> Ints:
+        """The model's steps for (rows, notes), timed from each row's `lead` if there is one."""
+        steps = tokens.encode(notes if lead is None else Played.join([lead, notes]))
+        return self.placed(steps[:, steps.shape[1] - len(notes) :], notes.start)
 
     def placed(self, steps: Ints, seconds: Floats) -> Ints:
         """The steps of notes at these onsets, with their places in the bar if there are bars."""

@@ -8,10 +8,10 @@ from descant.files import PathLike
 from descant.formats import as_score
 from descant.music.score import Score
 from descant.music.take import Take
-from descant.piano.features import ENDING
-from descant.piano.pianist import Pianist
+from descant.piano.features.table import ENDING
 from descant.piano.piece import Piece
 from descant.piano.plan import Plan, PlanSection, read_plan
+from descant.piano.playing.pianist import Pianist
 from descant.piano.redo import redo_section
 from descant.piano.request import Request
 from descant.piano.sitting import Sitting

@@ -50,7 +50,7 @@ def continue_piece(
     request.check(stage.prime, notes)
 
     # Torch is imported only now, so that a bad request is refused at once.
-    from descant.piano.pianist import Pianist
+    from descant.piano.playing.pianist import Pianist
     from descant.piano.sitting import Sitting
 
     sitting = Sitting(Pianist.load(model, device, temperature), seed, search)

@@ -9,7 +9,7 @@ from descant.formats import read_record
 from descant.music.cutting import cut_at
 from descant.music.score import Score
 from descant.music.take import Span, Take
-from descant.piano.features import ENDING
+from descant.piano.features.table import ENDING
 from descant.piano.plan import PRIME
 from descant.settings import settings
 

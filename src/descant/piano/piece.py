@@ -10,9 +10,9 @@ import numpy as np
 from descant.errors import DescantError
 from descant.music.notes import Played
 from descant.music.take import Span, Take
-from descant.piano.features import ENDING, holding
-from descant.piano.passage import Passage
+from descant.piano.features.table import ENDING, holding
 from descant.piano.plan import PRIME, Length
+from descant.piano.playing.passage import Passage
 from descant.piano.request import Request
 from descant.piano.stage import Stage, just_after
 from descant.piano.tokens import on_keyboard

@@ -7,7 +7,7 @@ from descant import limits
 from descant.errors import DescantError, check_format, unknown
 from descant.files import PathLike
 from descant.formats import read_text
-from descant.piano.features import ENDING
+from descant.piano.features.table import ENDING
 from descant.piano.request import CONTROL_SUFFIX
 from descant.settings import parse_toml, settings
 

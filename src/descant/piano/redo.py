@@ -10,19 +10,17 @@ import torch
 from descant.errors import DescantError, unknown
 from descant.files import PathLike
 from descant.formats import as_score
-from descant.music.notes import Notes, Played
+from descant.music.notes import Notes
 from descant.music.score import CONTINUATION, Score
 from descant.music.take import Span, Take
-from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.clock import Clock
-from descant.piano.features import ENDING
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import ENDING
 from descant.piano.growing import recorded_spans
-from descant.piano.memory import Memory
-from descant.piano.passage import Passage
-from descant.piano.pianist import Pianist
+from descant.piano.model.memory import Memory
 from descant.piano.piece import Piece, Stretch
 from descant.piano.plan import PRIME
+from descant.piano.playing.passage import Passage
+from descant.piano.playing.pianist import Pianist
 from descant.piano.request import Request, Steer
 from descant.piano.sitting import Sitting
 from descant.piano.stage import Stage
@@ -86,9 +84,10 @@ def _misfit(memory: Memory, piece: Piece, following: Stretch) -> tuple[int, floa
     count = len(misses) + len(following.request.misses(music, following.notes))
     if not len(music) or not len(following.notes):
         return count, 0.0
-    steps = tokens.encode(Played.join([music[-1:], following.notes[:CHUNK_NOTES]]))[None, 1:]
-    chunk = torch.as_tensor(steps, device=memory.model.device)
-    return count, float(memory.read([music], Clock()).losses(memory.model, chunk).sum())
+    reading = memory.read([music], piece.stage.clock)
+    after = piece.stage.clock.steps(following.notes[None, :CHUNK_NOTES], music[None, -1:])
+    chunk = torch.as_tensor(after, device=memory.model.device)
+    return count, float(reading.losses(memory.model, chunk).sum())
 
 
 def _recovered(piece: Take | Score | PathLike) -> Piece:

@@ -10,13 +10,13 @@ import numpy as np
 
 from descant.arrays import Ints
 from descant.errors import DescantError, unknown
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.naming import parse_range
 from descant.music.notes import Played
-from descant.piano.chunk import CHUNK_NOTES, Chunk
-from descant.piano.conflicts import check_any_prime, check_request
-from descant.piano.features import FEATURES, STYLES, PianoFeature, chunks_of
-from descant.piano.measures import Outside, OwnTest, Test
+from descant.piano.features.chunk import CHUNK_NOTES, Chunk
+from descant.piano.features.conflicts import check_any_prime, check_request
+from descant.piano.features.measures import Outside, OwnTest, Test
+from descant.piano.features.table import FEATURES, STYLES, PianoFeature, chunks_of
 from descant.piano.tokens import PITCHES
 from descant.steering.feature import NOT, Feature, look_up, split_names
 

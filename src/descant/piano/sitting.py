@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 import torch
 
-from descant.piano.ending import close
-from descant.piano.features import ENDING
-from descant.piano.memory import Memory
-from descant.piano.passage import Passage
-from descant.piano.pianist import Pianist
+from descant.piano.features.table import ENDING
+from descant.piano.model.memory import Memory
 from descant.piano.piece import Piece
 from descant.piano.plan import PlanSection
-from descant.piano.player import Player
+from descant.piano.playing.ending import close
+from descant.piano.playing.passage import Passage
+from descant.piano.playing.pianist import Pianist
+from descant.piano.playing.player import Player
 from descant.piano.request import Request
 
 

@@ -16,8 +16,8 @@ from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, Played
 from descant.music.score import CONTINUATION, Score
 from descant.music.time import Grid
-from descant.piano.chunk import TOGETHER_SECONDS
 from descant.piano.clock import Clock
+from descant.piano.features.chunk import TOGETHER_SECONDS
 
 LOOSE_QUARTERS = 0.1  # a moment this near a bar line is on it
 NEARLY_QUARTERS = 0.3  # a note that ends this close to a bar line fills its bar

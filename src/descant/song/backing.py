@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from descant.errors import DescantError
-from descant.music.form import find_form
-from descant.music.key import Key, local_keys
+from descant.music.form.finding import find_form
+from descant.music.form.sections import overridden, parse_sections
+from descant.music.harmony.key import Key, local_keys
 from descant.music.naming import find_parts
 from descant.music.score import Score
-from descant.music.sections import overridden, parse_sections
 from descant.music.song import Section
 
 

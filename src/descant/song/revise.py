@@ -10,15 +10,15 @@ from descant.errors import DescantError
 from descant.files import PathLike
 from descant.formats import as_score, read_text
 from descant.formats.record import read_record
-from descant.music.key import Key, find_key
+from descant.music.harmony.key import Key, find_key
 from descant.music.score import Part, Score
 from descant.music.song import Line, Song, Voice
 from descant.music.take import Take
 from descant.seeds import seeds_for
 from descant.song.melody.commission import Commission, Compass
 from descant.song.melody.requests import line_features, lines_in, parse_steer, with_room_for
-from descant.song.own_melody import wordless_song
-from descant.song.recover import recover, slotted
+from descant.song.reading.own_melody import wordless_song
+from descant.song.reading.recover import recover, slotted
 from descant.song.revision import Redo, chosen_lines, cleared, what_to_redo, with_repeats
 from descant.song.takes import Writers
 

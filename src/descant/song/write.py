@@ -12,7 +12,7 @@ from descant.errors import DescantError, DescantWarning
 from descant.files import PathLike
 from descant.formats import as_score, read_text
 from descant.music.beats import with_beats
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.naming import part_names
 from descant.music.score import Part, Score
 from descant.music.song import Song, Voice
@@ -23,7 +23,7 @@ from descant.song.backing import muted
 from descant.song.melody.commission import Commission, Compass
 from descant.song.melody.requests import line_features, parse_steer, with_room_for
 from descant.song.plan import plan_song
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 from descant.song.takes import Writers
 
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from descant import limits, saving
 from descant.errors import DescantError
-from descant.music.key import Key
+from descant.music.form.sections import KINDS, SUNG_KINDS
+from descant.music.harmony.key import Key
 from descant.music.score import Score
-from descant.music.sections import KINDS, SUNG_KINDS
-from descant.piano import features as piano
+from descant.piano.features import table as piano
 from descant.piano.request import Request
 from descant.piano.stage import Stage
 from descant.song.melody import features as vocal

@@ -8,7 +8,7 @@ from descant import files, formats, saving
 from descant.errors import DescantError, unknown
 from descant.music.score import Score
 from descant.piano.stage import Stage
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 from descant.studio.store import Clips, Store
 from descant.studio.work import MOST_TITLE, Kind, Version, Work
 

@@ -12,9 +12,9 @@ from descant.music.beats import on_grid, with_beats
 from descant.music.score import Score
 from descant.music.song import Line, Song
 from descant.music.take import Span
-from descant.piano.features import ENDING
+from descant.piano.features.table import ENDING
 from descant.piano.growing import PRIME, recorded_spans
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 from descant.studio.store import Clips
 
 Picture = dict[str, Any]

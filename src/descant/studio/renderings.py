@@ -9,7 +9,7 @@ from descant.errors import unknown
 from descant.formats import read_record
 from descant.music.take import Take
 from descant.piano.growing import recorded_spans
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 from descant.studio.store import Clips, id_of
 
 MOST_KEPT = 48

@@ -8,10 +8,10 @@ from pydantic import Field
 import descant
 from descant.errors import DescantError
 from descant.music.beats import with_beats
-from descant.music.key import Key
-from descant.music.reharmonize import with_chords
+from descant.music.form.sections import parse_sections
+from descant.music.harmony.key import Key
+from descant.music.harmony.reharmonize import with_chords
 from descant.music.score import Score
-from descant.music.sections import parse_sections
 from descant.music.song import Voice
 from descant.song.backing import muted
 from descant.song.revision import Redo

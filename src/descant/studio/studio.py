@@ -25,7 +25,7 @@ class Studio:
         """Load the piano model while the user is still choosing a prime."""
 
         def load() -> None:
-            from descant.piano.pianist import Pianist
+            from descant.piano.playing.pianist import Pianist
 
             Pianist.load(self.models.piano, self.models.device)
 

@@ -17,7 +17,7 @@ from descant.errors import DescantError
 from descant.files import replacing
 from descant.music.score import Score
 from descant.music.song import Song
-from descant.song.recover import recover
+from descant.song.reading.recover import recover
 from descant.study.design import STUDY_FILE, Clip, Protocol, Study, Trial
 
 RECORDING_SUFFIXES = (*audio.SUFFIXES, ".ogg", ".aif", ".aiff")

@@ -13,8 +13,8 @@ from descant.evaluation.steering.trials import Pool
 from descant.music.score import Score
 from descant.music.song import Song
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.continuation import continue_piece
+from descant.piano.features.chunk import CHUNK_NOTES
 from descant.study.building import Item
 from descant.training.corpora import piano as piano_corpus
 from descant.training.corpora.store import Corpus

@@ -17,11 +17,11 @@ from descant.errors import DescantError, DescantWarning
 from descant.files import PathLike
 from descant.nn.weights import load_weights
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.features import FEATURES, STYLES
-from descant.piano.measures import Test
-from descant.piano.model import PianoModel
-from descant.piano.pianist import Pianist
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.measures import Test
+from descant.piano.features.table import FEATURES, STYLES
+from descant.piano.model.network import PianoModel
+from descant.piano.playing.pianist import Pianist
 from descant.piano.request import CONTROL_SUFFIX, own_feature
 from descant.settings import settings
 from descant.steering import adapters

@@ -14,12 +14,12 @@ from descant.music.notes import Notes, Played
 from descant.music.score import Part, Score
 from descant.music.time import Tempo, TempoMap
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.continuation import continue_piece
-from descant.piano.decoder import Reading
-from descant.piano.features import label
-from descant.piano.model import PianoModel
-from descant.piano.pianist import Pianist
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import label
+from descant.piano.model.decoder import Reading
+from descant.piano.model.network import PianoModel
+from descant.piano.playing.pianist import Pianist
 from descant.training.corpora.piano_chunks import last_chunk
 
 MILLISECONDS = TempoMap(500, (Tempo(0, 500_000),))

@@ -14,7 +14,7 @@ from descant.evaluation.steering.draws import Outcome, by_default, one_draw, rea
 from descant.evaluation.steering.trials import NAMES, PROTOCOLS, Pool, Trials
 from descant.nn.sampling import Sampling
 from descant.nn.weights import weights_path
-from descant.piano.pianist import STEERING, Pianist
+from descant.piano.playing.pianist import STEERING, Pianist
 from descant.training.corpora import piano as piano_corpus
 from descant.training.corpora.store import Corpus
 

@@ -8,10 +8,10 @@ import torch
 from descant.evaluation.steering.experiments import Row, rate, reported_pieces
 from descant.evaluation.steering.trials import Pool
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.decoder import Reading
-from descant.piano.measures import Test
-from descant.piano.pianist import Pianist
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.measures import Test
+from descant.piano.model.decoder import Reading
+from descant.piano.playing.pianist import Pianist
 from descant.piano.request import own_feature
 from descant.steering.adapters import steer
 from descant.training.controls import style_examples

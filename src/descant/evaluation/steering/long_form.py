@@ -9,8 +9,8 @@ from descant.evaluation.steering.draws import as_score
 from descant.evaluation.steering.experiments import Row, reported_pieces
 from descant.music.notes import Played
 from descant.piano.continuation import continue_piece
-from descant.piano.drift import density
-from descant.piano.loops import echoes
+from descant.piano.playing.drift import density
+from descant.piano.playing.loops import echoes
 from descant.training.corpora import piano as piano_corpus
 from descant.training.corpora.store import Corpus
 

@@ -9,9 +9,9 @@ import numpy as np
 from descant.arrays import Bools, Ints
 from descant.errors import DescantError
 from descant.piano import tokens
-from descant.piano.chunk import Chunk
-from descant.piano.conflicts import check_request
-from descant.piano.features import FEATURES
+from descant.piano.features.chunk import Chunk
+from descant.piano.features.conflicts import check_request
+from descant.piano.features.table import FEATURES
 from descant.steering.tuning import subsets
 from descant.training.corpora.piano_chunks import Chunks, last_chunk
 from descant.training.corpora.store import Corpus

@@ -5,7 +5,7 @@ from descant.errors import DescantError, unknown
 from descant.formats.accompaniment import STYLES
 from descant.formats.chart import syntax
 from descant.formats.chart.sheet import Bar, Passage, Sheet
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.score import Score
 
 

@@ -9,10 +9,10 @@ from descant import limits
 from descant.errors import DescantError
 from descant.formats.accompaniment import accompany
 from descant.formats.midi import messages
-from descant.music.chords import Chord, ChordSpan
-from descant.music.key import Key
+from descant.music.form.sections import section_kind
+from descant.music.harmony.chords import Chord, ChordSpan
+from descant.music.harmony.key import Key
 from descant.music.score import Event, Score, Text
-from descant.music.sections import section_kind
 from descant.music.time import Meter, Tempo, TempoMap
 
 _T = TypeVar("_T")

@@ -5,9 +5,9 @@ from dataclasses import replace
 from xml.etree.ElementTree import Element, SubElement
 
 from descant.formats.musicxml.document import number
-from descant.music.chords import Chord
-from descant.music.key import Key, pitch_class
-from descant.music.qualities import intervals
+from descant.music.harmony.chords import Chord
+from descant.music.harmony.key import Key, pitch_class
+from descant.music.harmony.qualities import intervals
 
 _QUALITIES = {
     "major": "", "minor": "m", "augmented": "aug", "diminished": "dim", "power": "5",

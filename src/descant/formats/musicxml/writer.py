@@ -18,8 +18,8 @@ from descant.formats.musicxml.rhythm import QUARTER, Bar
 from descant.formats.musicxml.spelling import Speller
 from descant.formats.musicxml.staff import Staff, Underlay, underlay
 from descant.music.beats import with_beats
-from descant.music.chords import find_chords
-from descant.music.key import Key, local_keys
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import Key, local_keys
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.song import Song

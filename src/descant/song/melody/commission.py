@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from descant.errors import DescantError, unknown
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.naming import parse_range
 from descant.music.song import VOICE_RANGES, Song, Voice
 from descant.song.melody.features import VocalFeature

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from descant.arrays import Bools, Floats, Ints
-from descant.music.chroma import slice_notes, sounding
+from descant.music.harmony.chroma import slice_notes, sounding
 from descant.music.score import Score
 
 

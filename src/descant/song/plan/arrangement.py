@@ -8,12 +8,12 @@ import numpy as np
 
 from descant import limits
 from descant.language.lyrics import Sheet
-from descant.music.chords import find_chords
-from descant.music.form import is_loop
-from descant.music.key import local_keys
+from descant.music.form.finding import is_loop
+from descant.music.form.sections import STANZA_LINES, SUNG_KINDS
+from descant.music.harmony.chords import find_chords
+from descant.music.harmony.key import local_keys
 from descant.music.notes import Notes
 from descant.music.score import Score
-from descant.music.sections import STANZA_LINES, SUNG_KINDS
 from descant.music.song import Section
 from descant.music.splice import splice
 from descant.song.plan.placement import easy_bars

@@ -5,7 +5,7 @@ from itertools import chain
 
 from descant.errors import DescantError
 from descant.language.lyrics import SheetLine
-from descant.music.sections import STANZA_LINES
+from descant.music.form.sections import STANZA_LINES
 from descant.music.song import Section
 from descant.song.plan.room import Passage, Room
 

@@ -9,7 +9,7 @@ import numpy as np
 from descant.arrays import Floats, Ints
 from descant.errors import DescantError, DescantWarning
 from descant.language.lyrics import Sheet, SheetLine, Stanza
-from descant.music.sections import STANZA_LINES, SUNG_KINDS
+from descant.music.form.sections import STANZA_LINES, SUNG_KINDS
 from descant.song.plan.room import NEAR_HARMONY, Passage, Room
 
 _EASY_PACE = 2.9  # syllables a second; faster words would rather take more bars

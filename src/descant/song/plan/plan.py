@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from descant.errors import DescantError, DescantWarning
 from descant.language.lyrics import parse_lyrics
 from descant.music.beats import with_beats
-from descant.music.key import Key
+from descant.music.form.sections import marked_sections, parse_form, parse_sections
+from descant.music.harmony.key import Key
 from descant.music.lines import guide_melodies
 from descant.music.naming import part_names
 from descant.music.score import Score
-from descant.music.sections import marked_sections, parse_form, parse_sections
 from descant.music.song import Song, Voice
 from descant.song.backing import muted, sections_of
 from descant.song.plan.arrangement import arrange, closed_after

@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike
 
 from descant.arrays import Floats, Ints
 from descant.language.lyrics import SheetLine
-from descant.music.bars import Bars, likeness
+from descant.music.form.bars import Bars, likeness
+from descant.music.form.sections import SUNG_KINDS
 from descant.music.score import Score
-from descant.music.sections import SUNG_KINDS
 from descant.music.song import Section
 
 # The likeness at which a tune suits other bars. Words that come back hold on to theirs harder.

@@ -8,7 +8,7 @@ import numpy as np
 
 from descant.language.lyrics import SheetLine
 from descant.language.rhyme import rhymes
-from descant.music.sections import STANZA_LINES, SUNG_KINDS
+from descant.music.form.sections import STANZA_LINES, SUNG_KINDS
 from descant.music.song import Line, Section, Slot
 from descant.song.plan.room import NEAR_HARMONY, SAME_HARMONY, Passage, Room
 

@@ -6,10 +6,10 @@ from operator import attrgetter, itemgetter
 
 import numpy as np
 
+from descant.music.harmony.key import Key
+from descant.music.harmony.roman import all_numerals, reduce_to_chords
 from descant.music.instruments import INSTRUMENT_CLASSES, instrument_class
-from descant.music.key import Key
 from descant.music.notes import Notes
-from descant.music.roman import all_numerals, reduce_to_chords
 from descant.music.score import Part, Score
 from descant.song.thesis.steps import WAITS, steps_at, waits
 

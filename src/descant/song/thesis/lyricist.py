@@ -18,9 +18,9 @@ from descant.errors import DescantError
 from descant.files import PathLike
 from descant.nn.transformer import Shape
 from descant.settings import settings
-from descant.song.karaoke import Break
+from descant.song.reading.karaoke import Break
+from descant.song.reading.underlay import SungWord
 from descant.song.thesis.performer import Performer, padded, performer_shape
-from descant.song.underlay import SungWord
 from descant.song.words.source import prepare
 
 _GAPS = {Break.WORD: " ", Break.LINE: "\n", Break.STANZA: "\n\n"}

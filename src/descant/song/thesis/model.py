@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from descant.arrays import Ints
-from descant.music.key import Key, krumhansl_key
+from descant.music.harmony.key import Key, krumhansl_key
 from descant.music.score import Score
 from descant.nn.fields import UNSCORED
 from descant.nn.model import Model

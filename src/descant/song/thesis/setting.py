@@ -10,10 +10,10 @@ from descant.language.spelling import spoken
 from descant.language.words import pronounce
 from descant.music.score import Score
 from descant.music.song import VOICE_RANGES, Line, Song, Voice, Word
-from descant.song.karaoke import Break
-from descant.song.phrasing import sections_of
+from descant.song.reading.karaoke import Break
+from descant.song.reading.phrasing import sections_of
+from descant.song.reading.underlay import SungWord
 from descant.song.thesis.vocal_events import BOUNDARIES, COMMA, Sung
-from descant.song.underlay import SungWord
 from descant.song.words.lexicon import profanity
 
 _LONGEST_WORD = 6  # syllables; a model that forgets to end a word has it ended there

@@ -13,11 +13,12 @@ from descant.errors import DescantError
 from descant.language.cleaning import clean_line, clean_lyrics
 from descant.language.lyrics import parse_lyrics
 from descant.language.words import split_line
-from descant.music.key import Key
+from descant.music.harmony.key import Key
 from descant.music.score import Score
 from descant.music.song import Song, Voice
 from descant.nn.transformer import Source
-from descant.song.karaoke import Break
+from descant.song.reading.karaoke import Break
+from descant.song.reading.underlay import SungWord
 from descant.song.thesis.drawing import draw_lyrics, draw_vocals, vocal_rules
 from descant.song.thesis.lyricist import Lyricist, lyric_text
 from descant.song.thesis.model import ThesisModel
@@ -27,7 +28,6 @@ from descant.song.thesis.setting import as_song, spelled, without_profanity
 from descant.song.thesis.steps import STEPS_PER_QUARTER, last_step
 from descant.song.thesis.vocabulary import END
 from descant.song.thesis.vocal_events import boundaries, from_stanzas, read_vocal
-from descant.song.underlay import SungWord
 
 _TOKENS_PER_SYLLABLE = 1.25  # of lyrics, with their line breaks
 _STUTTER = re.compile(r"\S{30,}")  # a model stuck in a loop, which is no word

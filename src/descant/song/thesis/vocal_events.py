@@ -7,13 +7,13 @@ from itertools import pairwise
 import numpy as np
 
 from descant.language.phonemes import Phonemes
-from descant.music.key import Key
-from descant.music.roman import DEGREES
+from descant.music.harmony.key import Key
+from descant.music.harmony.roman import DEGREES
 from descant.music.song import Song, SungNote, Syllable, Word
 from descant.music.time import Grid
-from descant.song.karaoke import Break
+from descant.song.reading.karaoke import Break
+from descant.song.reading.underlay import SungWord
 from descant.song.thesis.steps import STEPS_PER_QUARTER, WAITS, steps_at, waits
-from descant.song.underlay import SungWord
 
 OFF, EXTENSION, COMMA = "_OFF_", "_EXT_", "_COMMA_"
 NEW = {Break.WORD: "N_W", Break.LINE: "N_L", Break.STANZA: "N_DL"}

@@ -8,7 +8,7 @@ from descant.arrays import Bools, Ints
 from descant.music.lines import top_line
 from descant.music.notes import Notes
 from descant.music.score import Part
-from descant.song.vocal_part import nearest
+from descant.song.reading.vocal_part import nearest
 
 _NEAR_QUARTERS = 0.13
 _ECHOES_QUARTERS = (0, 0.25, 0.5, 0.75)

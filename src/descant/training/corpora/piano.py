@@ -11,7 +11,7 @@ from descant.arrays import Ints
 from descant.errors import DescantError
 from descant.files import PathLike
 from descant.music.beats import on_grid
-from descant.music.chroma import sounding
+from descant.music.harmony.chroma import sounding
 from descant.music.notes import Notes, Played
 from descant.music.score import Score
 from descant.music.time import Grid

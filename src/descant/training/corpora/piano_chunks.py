@@ -8,8 +8,8 @@ import numpy as np
 from descant.arrays import Bools, Ints
 from descant.music.notes import Played
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES, Chunk
-from descant.piano.features import label
+from descant.piano.features.chunk import CHUNK_NOTES, Chunk
+from descant.piano.features.table import label
 from descant.training.corpora.piano import notes_at
 from descant.training.corpora.store import Corpus
 

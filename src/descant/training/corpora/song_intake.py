@@ -19,10 +19,10 @@ from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.song import Line, Song
 from descant.music.time import Meter, Tempo, TempoMap
-from descant.song.extract import find_sung, song_of, with_parts
-from descant.song.karaoke import text_of, timed_words
-from descant.song.phrasing import without_screen_breaks
-from descant.song.underlay import SungWord, hummed
+from descant.song.reading.extract import find_sung, song_of, with_parts
+from descant.song.reading.karaoke import text_of, timed_words
+from descant.song.reading.phrasing import without_screen_breaks
+from descant.song.reading.underlay import SungWord, hummed
 from descant.training.corpora.doubling import without_doublings
 from descant.training.corpora.songs import KIND, TICKS_PER_QUARTER, SongCorpus, song_arrays
 from descant.training.corpora.sources import Source, find_sources, read_each

@@ -7,9 +7,9 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.decoder import Reading
-from descant.piano.model import PianoModel
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.model.decoder import Reading
+from descant.piano.model.network import PianoModel
 from descant.steering.adapters import Adapter, AdapterShape
 from descant.steering.tuning import contrastive_loss, modulated
 from descant.training.tasks import Task

@@ -10,10 +10,10 @@ from torch import Tensor
 
 from descant.arrays import Ints
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.decoder import Reading
-from descant.piano.features import PianoFeature
-from descant.piano.model import PianoModel
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import PianoFeature
+from descant.piano.model.decoder import Reading
+from descant.piano.model.network import PianoModel
 from descant.steering.adapters import Adapter, AdapterShape
 from descant.training.corpora.store import Split
 from descant.training.tasks import Task

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 
 from descant.arrays import Ints
-from descant.music.key import local_keys
+from descant.music.harmony.key import local_keys
 from descant.music.song import Song
 from descant.song.melody.band import Band
 from descant.song.melody.cues import Cues, Echo, Setting, cues_of

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from descant.nn.weights import weights_path
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.features import FEATURES
-from descant.piano.model import PianoModel
-from descant.piano.pianist import STEERING
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import FEATURES
+from descant.piano.model.network import PianoModel
+from descant.piano.playing.pianist import STEERING
 from descant.settings import settings
 from descant.steering.adapters import load_adapter
 from descant.training.corpora.store import Split

@@ -13,12 +13,12 @@ from torch import Tensor
 
 from descant.arrays import Bools, Floats
 from descant.nn.sampling import Sampling
-from descant.piano.chunk import CHUNK_NOTES, Chunk
-from descant.piano.decoder import Reading
-from descant.piano.features import PianoFeature
-from descant.piano.model import PianoModel
-from descant.piano.pianist import GUIDANCE, Pianist
-from descant.piano.sketch import draw_freely
+from descant.piano.features.chunk import CHUNK_NOTES, Chunk
+from descant.piano.features.table import PianoFeature
+from descant.piano.model.decoder import Reading
+from descant.piano.model.network import PianoModel
+from descant.piano.playing.pianist import GUIDANCE, Pianist
+from descant.piano.playing.sketch import draw_freely
 from descant.piano.tokens import SIZES
 from descant.steering.adapters import Adapter
 from descant.steering.guidance import guide

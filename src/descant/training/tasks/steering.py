@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from descant.nn.weights import weights_path
-from descant.piano.pianist import STEERING
+from descant.piano.playing.pianist import STEERING
 from descant.settings import settings
 from descant.training.corpora.store import Split
 from descant.training.recipe import Recipe

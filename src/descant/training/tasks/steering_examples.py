@@ -6,8 +6,8 @@ import numpy as np
 
 from descant.arrays import Bools, Ints
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.features import ENDING, FEATURES, STYLES
+from descant.piano.features.chunk import CHUNK_NOTES
+from descant.piano.features.table import ENDING, FEATURES, STYLES
 from descant.steering.feature import NOT
 from descant.steering.tuning import flipped, subsets
 from descant.training.corpora import piano as piano_corpus

@@ -1,0 +1,84 @@
+"""descant evaluate steering, piano, long-form and control"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from descant.cli import options
+from descant.cli.console import say, say_json
+from descant.cli.corpus import Jobs
+from descant.cli.tune import Corpus
+from descant.errors import DescantError
+
+
+def steering(
+    output: Annotated[Path, Option("--output", "-o", help="A folder for the tables and plots.")],
+    systems: Annotated[
+        list[str] | None,
+        Argument(help="Runs of `tune paper`, or: unsteered, 'no guidance', 'one draw', default."),
+    ] = None,
+    corpus: Corpus = Path("corpora/piano"),
+    trials: Annotated[int, Option(min=20, help="Requests in each cell.")] = 1000,
+    seed: int = 0,
+    jobs: Jobs = -1,
+    model: options.Model = None,
+    device: options.Device = None,
+) -> None:
+    """The steering paper's tables and plots. Systems measured earlier into the folder stay in."""
+    from descant.evaluation.steering.experiments import OWN_SYSTEMS, Experiments
+    from descant.evaluation.steering.report import save_system, write_report
+
+    experiments = Experiments(corpus, model, device, trials, seed, jobs)
+    for system in systems or OWN_SYSTEMS:
+        save_system(output, system, list(experiments.run(system)))
+    say(write_report(output))
+
+
+def piano(
+    corpus: Corpus = Path("corpora/piano"),
+    model: options.Model = None,
+    device: options.Device = None,
+) -> None:
+    """The piano model's loss on each source's validation pieces, in nats a note."""
+    from descant.evaluation.steering.likelihood import base_losses
+    from descant.piano.playing.pianist import Pianist
+
+    say_json(base_losses(Pianist.load(model, device), corpus))
+
+
+def long_form(
+    corpus: Corpus = Path("corpora/piano"),
+    source: str = "maestro",
+    steer: list[str] | None = None,
+    pieces: int = 40,
+    jobs: Jobs = -1,
+    model: options.Model = None,
+) -> None:
+    """Loops, silences and density in two minutes of continuation, beside real pieces."""
+    from descant.evaluation.steering import long_form
+
+    say_json(long_form.long_form(corpus, source, steer or (), pieces, model, jobs))
+
+
+def control(
+    file: Annotated[Path, Argument(help="Made by `descant tune feature` or `tune style`.")],
+    check: Annotated[str | None, Option(help="A feature's test: FILE.py:FUNCTION.")] = None,
+    held_out: Annotated[Path | None, Option(help="Pieces in a style that it never saw.")] = None,
+    corpus: Corpus = Path("corpora/piano"),
+    trials: int = 200,
+    model: options.Model = None,
+    device: options.Device = None,
+) -> None:
+    """What a control of your own does, against no steering."""
+    from descant.cli.own_code import load_function
+    from descant.evaluation.steering.likelihood import feature_rates, style_losses
+    from descant.piano.playing.pianist import Pianist
+
+    pianist = Pianist.load(model, device).with_adapters([file])
+    if check:
+        say_json(feature_rates(pianist, load_function(check), corpus, trials))
+    elif held_out:
+        say_json(style_losses(pianist, held_out, trials))
+    else:
+        raise DescantError("Give --check for a feature, or --held-out for a style.")

@@ -1,0 +1,1 @@
+"""Phrases and sections: their names, and finding them in a backing."""

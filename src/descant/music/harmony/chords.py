@@ -1,0 +1,134 @@
+"""Chords as musicians write them, and finding them beat by beat."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from descant.arrays import Floats
+from descant.errors import DescantError
+from descant.music.harmony.chroma import chroma, slice_notes, sounding, unit_rows
+from descant.music.harmony.key import NOTE_NAME, Key, pitch_class
+from descant.music.harmony.qualities import intervals, standard_quality
+from descant.music.score import Score
+from descant.music.smoothing import best_labels, runs
+
+
+@dataclass(frozen=True, slots=True)
+class Chord:
+    root: int  # a pitch class
+    quality: str = ""  # as in its symbol: "", "m", "7", "m7b5", "sus4", ...
+    bass: int | None = None  # a pitch class other than the root, as in G/B
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """From a symbol such as `Am7`, `G/B`, `F#ø`, `Bb6/9` or `E7(#9)`."""
+        match = re.fullmatch(f"({NOTE_NAME})(.*?)(?:/({NOTE_NAME}))?", text.strip())
+        if not match or intervals(quality := standard_quality(match[2])) is None:
+            raise DescantError(f"{text!r} is not a chord. Write one like C, Am7, G/B or F#m7b5.")
+        root = pitch_class(match[1])
+        bass = pitch_class(match[3]) if match[3] else root
+        return cls(root, quality, None if bass == root else bass)
+
+    def symbol(self, key: Key = Key(0)) -> str:  # noqa: B008
+        """Spelt for the key: `Bbm7` in F major, `A#m7` in F# major."""
+        bare_change = self.quality.startswith(("b", "#"))  # C(b5) is not Cb5
+        name = key.spell(self.root) + (f"({self.quality})" if bare_change else self.quality)
+        if self.bass is None:
+            return name
+        own_key = Key(self.root, "minor" if 3 in self.intervals else "major")
+        same_root = own_key.spell(self.root) == key.spell(self.root)
+        speller = own_key if same_root and self.bass not in key.scale else key
+        return f"{name}/{speller.spell(self.bass)}"
+
+    @property
+    def intervals(self) -> tuple[int, ...]:
+        """Semitones above the root, ascending; a ninth is 14."""
+        return intervals(self.quality) or ()
+
+    @property
+    def lowest(self) -> int:
+        """The pitch class in the bass."""
+        return self.root if self.bass is None else self.bass
+
+    @property
+    def pitch_classes(self) -> frozenset[int]:
+        return frozenset((self.root + step) % 12 for step in self.intervals) | {self.lowest}
+
+    @property
+    def bits(self) -> int:
+        """With bit n set for each pitch class n."""
+        return sum(1 << n for n in self.pitch_classes)
+
+    def transposed(self, semitones: int) -> Self:
+        bass = None if self.bass is None else (self.bass + semitones) % 12
+        return replace(self, root=(self.root + semitones) % 12, bass=bass)
+
+
+@dataclass(frozen=True, slots=True)
+class ChordSpan:
+    start_tick: int
+    end_tick: int
+    chord: Chord | None  # None where nothing pitched sounds
+
+
+# The qualities that are searched for, each with what it must gain in fit to be chosen.
+_RARITY = {
+    "": 0.0, "m": 0.0, "7": 0.04, "m7": 0.04, "maj7": 0.05, "sus4": 0.08, "sus2": 0.08,
+    "dim": 0.08, "m7b5": 0.08, "dim7": 0.1, "aug": 0.12, "7sus4": 0.1,
+}  # fmt: skip
+_CANDIDATES = tuple(Chord(root, quality) for quality in _RARITY for root in range(12))
+_BASS_WEIGHT = 0.25
+_CHANGE_COSTS = (0.03, 0.1, 0.25)  # on a bar line, in the middle of a bar, on another beat
+_SILENCE_FIT = 0.05
+_INVERSION_SHARE = 0.6  # of a chord's time, with one other note in the bass
+
+
+def find_chords(score: Score) -> tuple[ChordSpan, ...]:
+    """The chords of a piece, end to end. They change on beats, and ignore passing notes."""
+    ticks, notes = score.grid.beat_ticks, sounding(score)
+    bass = chroma(slice_notes(notes).bass_line, ticks)
+    labels = best_labels(_chord_fits(chroma(notes, ticks), bass), _change_costs(score))
+    # Inversions are judged a bar at a time, so that a walking bass doesn't rename chords.
+    bars = score.grid.bar_at(ticks[:-1])
+    spans: list[ChordSpan] = []
+    for run in runs(labels + bars * (len(_CANDIDATES) + 1)):
+        silent = labels[run.start] == len(_CANDIDATES)
+        chord = None if silent else _over(_CANDIDATES[labels[run.start]], bass[run])
+        goes_on = spans and spans[-1].chord == chord
+        start = spans.pop().start_tick if goes_on else int(ticks[run.start])
+        spans.append(ChordSpan(start, int(ticks[run.stop]), chord))
+    return tuple(spans)
+
+
+def _chord_fits(classes: Floats, bass: Floats) -> Floats:
+    """How well each candidate, and then silence, fits each beat."""
+    tones = np.array([[n in chord.pitch_classes for n in range(12)] for chord in _CANDIDATES])
+    heard = unit_rows(np.sqrt(classes))
+    fits = heard @ (tones / np.sqrt(tones.sum(axis=1, keepdims=True))).T
+    fits += _BASS_WEIGHT * bass[:, [chord.root for chord in _CANDIDATES]]
+    fits -= [_RARITY[chord.quality] for chord in _CANDIDATES]
+    # Where a third is left out, the one that the rest of the piece uses wins.
+    usual = classes.sum(axis=0) / max(classes.sum(axis=0).max(), 1e-9)
+    fits += (
+        0.1 * np.where(tones, np.sqrt(usual), np.inf).min(axis=1) * heard.any(axis=1, keepdims=True)
+    )
+    return np.column_stack([fits, np.full(len(fits), _SILENCE_FIT)])
+
+
+def _change_costs(score: Score) -> Floats:
+    lines = score.grid.downbeats
+    costs = np.full(lines[-1], _CHANGE_COSTS[2])
+    even = np.diff(lines) % 2 == 0
+    costs[(lines[:-1] + lines[1:])[even] // 2] = _CHANGE_COSTS[1]
+    costs[lines[:-1]] = _CHANGE_COSTS[0]
+    return costs
+
+
+def _over(chord: Chord, bass: Floats) -> Chord:
+    """The chord as an inversion, if one of its upper notes holds the bass."""
+    shares = bass.sum(axis=0) / max(bass.sum(), 1e-9)
+    lowest = int(shares.argmax())
+    inverted = lowest != chord.root and lowest in chord.pitch_classes
+    return replace(chord, bass=lowest) if inverted and shares[lowest] >= _INVERSION_SHARE else chord

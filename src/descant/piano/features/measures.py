@@ -1,0 +1,266 @@
+"""The numbers that the piano features are thresholds on.
+
+Each has its definition (`of`), what a mask needs to know (`reach`), and what no notes could
+exceed (`limits`). Where the rest of a chunk could make up any lost ground, `reach` assumes only a
+plausible rest, so that a mask steers early rather than forcing the last notes.
+"""
+
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from descant.arrays import Bools, Floats, Ints
+from descant.errors import DescantError
+from descant.music.notes import Played
+from descant.piano.features.chunk import SHORTEST_SPAN, TOGETHER_SECONDS, Chunk, Draft
+from descant.piano.tokens import DURATION, PITCH, SHIFT, VELOCITY
+from descant.steering.feature import Measure, Reach
+
+PianoMeasure = Measure[Chunk, Draft]
+
+Test = Callable[[Played, Played], object]  # of the prime and the chunk
+
+CLOSEST_ATTACKS = 0.052  # seconds
+UNBOUNDED = -np.inf, np.inf
+MAJOR_SCALES = np.isin((np.arange(12) - np.arange(12)[:, None]) % 12, [0, 2, 4, 5, 7, 9, 11])
+
+
+def _growing(value: Any, draft: Draft, per_note: float = 128) -> Reach:
+    """The reach of a measure that later notes can raise but never lower."""
+    return value, value + per_note * draft.left
+
+
+def classes_of(pitches: Ints) -> Bools:
+    return np.isin(np.arange(12), pitches % 12)
+
+
+class Softest(PianoMeasure):
+    field = VELOCITY
+
+    def of(self, passage: Chunk) -> Ints:
+        return passage.notes.velocity.min(-1, initial=127)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        value = np.minimum(self.of(draft.so_far)[:, None], draft.note.velocity)
+        return value - 128 * draft.left, value
+
+
+class Loudest(PianoMeasure):
+    field = VELOCITY
+
+    def of(self, passage: Chunk) -> Ints:
+        return passage.notes.velocity.max(-1, initial=1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        return _growing(np.maximum(self.of(draft.so_far)[:, None], draft.note.velocity), draft)
+
+
+class Contrast(PianoMeasure):
+    field = VELOCITY
+
+    def of(self, passage: Chunk) -> Ints:
+        return Loudest().of(passage) - Softest().of(passage)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        value = Loudest().reach(draft, target)[0] - Softest().reach(draft, target)[1]
+        return _growing(value, draft)
+
+
+class Overlaps(PianoMeasure):
+    """How many pairs of notes overlap."""
+
+    field, helped_by = SHIFT, (DURATION,)
+
+    def of(self, passage: Chunk) -> Ints:
+        return (passage.pairs[0] > TOGETHER_SECONDS).sum(-1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        silence = draft.so_far.notes.end.max(-1, initial=0, keepdims=True)
+        overlaps = silence - draft.note.start > TOGETHER_SECONDS
+        return _growing(self.of(draft.so_far)[:, None] + overlaps, draft)
+
+
+class Dissonances(PianoMeasure):
+    """How many overlapping pairs are a second, a seventh or a tritone apart."""
+
+    field, helped_by = PITCH, (DURATION,)
+    intervals = np.isin(np.arange(12), [1, 2, 6, 10, 11])
+
+    def of(self, passage: Chunk) -> Ints:
+        shared, interval = passage.pairs
+        return ((shared > TOGETHER_SECONDS) & self.intervals[interval]).sum(-1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        notes = draft.so_far.notes
+        sounding = notes.end - draft.note.start > TOGETHER_SECONDS
+        against = self.intervals[(notes.pitch[..., None] - np.arange(12)) % 12]
+        clashes = (sounding[..., None] & against).sum(1)[:, draft.note.pitch[0] % 12]
+        return _growing(self.of(draft.so_far)[:, None] + clashes, draft)
+
+
+class SharpSeconds(PianoMeasure):
+    """The longest time that two notes a semitone apart, in any octave, sound together."""
+
+    field, helped_by = DURATION, (SHIFT, PITCH)
+    intervals = np.isin(np.arange(12), [1, 11])
+
+    def of(self, passage: Chunk) -> Floats:
+        shared, interval = passage.pairs
+        return (shared * self.intervals[interval]).max(-1, initial=0)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        notes, note = draft.so_far.notes, draft.note
+        sharp = self.intervals[(notes.pitch - note.pitch) % 12]
+        until = np.where(sharp, notes.end, -np.inf).max(-1, initial=-np.inf, keepdims=True)
+        shared = np.minimum(until, note.end) - note.start
+        return _growing(np.maximum(self.of(draft.so_far)[:, None], shared), draft)
+
+
+@dataclass(frozen=True, eq=False)
+class Rate(PianoMeasure):
+    """Attacks a second, or notes a second."""
+
+    of_attacks: bool
+    field = SHIFT
+
+    def of(self, passage: Chunk) -> Floats:
+        count = passage.attack_count if self.of_attacks else len(passage.notes)
+        return count / passage.span_seconds
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        if not len(draft.so_far.notes):
+            return UNBOUNDED
+        count: Any = draft.size
+        to_come = float(draft.left)
+        if self.of_attacks:
+            to_come *= 0.6
+            count = draft.so_far.attack_count[:, None] + ~draft.joins_attack + to_come
+        # The rest may go at half the target's pace, or at twice it if attacks can be that close.
+        closest = np.maximum(0.5 / target, CLOSEST_ATTACKS * self.of_attacks)
+        slow, fast = (draft.span_seconds + to_come * gap for gap in (2 / target, closest))
+        return count / np.maximum(slow, SHORTEST_SPAN), count / np.maximum(fast, SHORTEST_SPAN)
+
+
+@dataclass(frozen=True, eq=False)
+class ChordShare(PianoMeasure):
+    """The share of notes that are in attacks of at least `voices` notes."""
+
+    voices: int
+    field = SHIFT
+
+    def of(self, passage: Chunk) -> Floats:
+        return (passage.attack_sizes >= self.voices).mean(-1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        if not (count := len(draft.so_far.notes)):
+            return UNBOUNDED
+        sizes = draft.so_far.attack_sizes
+        open_notes = np.where(draft.joins_attack, sizes[:, -1:], 0)
+        closed = (sizes >= self.voices).sum(-1, keepdims=True) - open_notes * (
+            open_notes >= self.voices
+        )
+        in_hand = open_notes + 1
+        fewest = closed + in_hand * (in_hand >= self.voices)
+        most = closed + (in_hand + draft.left) * (in_hand + draft.left >= self.voices)
+        return fewest / (count + 1 + draft.left), most / (count + 1 + draft.left)
+
+
+class MeanPitch(PianoMeasure):
+    field = PITCH
+    # The rest may make up 7 semitones a note and 60 in all. More would end in a forced cluster.
+    catch_up, most_behind = 7, 60
+
+    def of(self, passage: Chunk) -> Floats:
+        return passage.notes.pitch.mean(-1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        total = draft.so_far.notes.pitch.sum(-1, keepdims=True) + draft.note.pitch
+        keyboard, past = (
+            draft.so_far.keyboard,
+            min(self.catch_up, self.most_behind / max(draft.left, 1)),
+        )
+        rest = (np.clip(target + way * past, keyboard[0], keyboard[-1]) for way in (-1, 1))
+        low, high = ((total + draft.left * pitch) / draft.size for pitch in rest)
+        return low, high
+
+    def limits(self, passage: Chunk) -> tuple[float, float]:
+        return passage.keyboard[0], passage.keyboard[-1]
+
+
+class ClassCount(PianoMeasure):
+    """A count over the chunk's pitch classes, which each new note can raise by one at most."""
+
+    field = PITCH
+
+    def count(self, classes: Bools, prime: Bools) -> Ints:
+        raise NotImplementedError
+
+    def of(self, passage: Chunk) -> Ints:
+        return self.count(passage.classes, passage.before.classes)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        with_each = draft.so_far.classes[:, None] | np.eye(12, dtype=bool)
+        counts = self.count(with_each, draft.before.classes[:, None])
+        return _growing(counts[:, draft.note.pitch[0] % 12], draft, per_note=0.5)
+
+    def limits(self, passage: Chunk) -> tuple[float, float]:
+        usable, prime = classes_of(passage.keyboard), passage.before.classes[0]
+        return self.count(np.eye(12, dtype=bool)[usable], prime).min(), self.count(
+            usable, prime
+        ).max()
+
+
+@dataclass(frozen=True, eq=False)
+class OutOfScale(ClassCount):
+    """How many pitch classes lie outside the major scale that fits best."""
+
+    with_prime: bool
+
+    def count(self, classes: Bools, prime: Bools) -> Ints:
+        classes = classes | prime if self.with_prime else classes
+        return (classes @ (~MAJOR_SCALES).T.astype(np.int8)).min(-1)
+
+
+class NewClasses(ClassCount):
+    def count(self, classes: Bools, prime: Bools) -> Ints:
+        return (classes & ~prime).sum(-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Outside(PianoMeasure):
+    """How many notes are not among `pitches`."""
+
+    pitches: Ints
+    field = PITCH
+
+    def of(self, passage: Chunk) -> Ints:
+        return np.isin(passage.notes.pitch, self.pitches, invert=True).sum(-1)
+
+    def reach(self, draft: Draft, target: Any) -> Reach:
+        return _growing(np.isin(draft.note.pitch, self.pitches, invert=True), draft)
+
+
+@dataclass(frozen=True, eq=False)
+class OwnTest(PianoMeasure):
+    """A user's function of the prime and the chunk: 1 where it is true."""
+
+    test: Test
+
+    def of(self, passage: Chunk) -> Ints:
+        primes, chunks = passage.prime, passage.notes
+        try:
+            rows = range(len(chunks.start))
+            answers = [bool(self.test(primes[i % len(primes.start)], chunks[i])) for i in rows]
+        except Exception as error:
+            place = traceback.extract_tb(error.__traceback__)[-1]
+            where = (
+                "" if place.filename == __file__ else f" ({place.filename}, line {place.lineno})"
+            )
+            raise DescantError(
+                f"Your test failed{where}: {error}. It takes a prime and a chunk, and returns one"
+                " True or False."
+            ) from error
+        return np.array(answers, int)

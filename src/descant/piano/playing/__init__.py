@@ -1,0 +1,1 @@
+"""Drawing notes from the model: candidates, the rules they are drawn under, and the choice."""

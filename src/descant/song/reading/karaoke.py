@@ -1,0 +1,191 @@
+"""Lyric and text events as timed words, whichever of the many conventions the file follows."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from itertools import pairwise
+
+from descant.language import dictionary
+from descant.language.phonemes import count_syllables
+from descant.language.spelling import PIECE, plain, spoken
+from descant.language.words import FUNCTION_WORDS, LONGEST_WORD
+from descant.music.score import Score, Text
+from descant.song.reading.lyric_streams import CHORD_NAME, lyric_streams
+
+_ASIDE = re.compile(r"\[[^\]]*\]|\{[^}]*\}|\((?i:intro|chorus|solo|instr\w*)\)|[~_*=<>|\x00-\x08]")
+_CRAMPED = re.compile(r"(?<=[,;!?])(?=[^\W\d_])")  # no space after punctuation
+_TOKEN = re.compile(r"[/\\\r\n]|[^\S\r\n]+|[^/\\\s]+")
+_FEWEST_IN_SECOND_STREAM = 16  # words; any fewer are titles and remarks
+
+
+class Break(IntEnum):
+    """What comes before a fragment."""
+
+    NONE = 0
+    WORD = 1
+    LINE = 2
+    STANZA = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """The letters of one word that one event holds: usually, but not always, a syllable."""
+
+    tick: int
+    text: str
+    before: Break
+    hyphenated: bool = False
+
+
+TimedWord = tuple[Fragment, ...]
+
+
+def text_of(word: TimedWord) -> str:
+    return "".join(fragment.text for fragment in word)
+
+
+def timed_words(score: Score) -> list[TimedWord]:
+    """The words of the fullest stream of events, with what other streams add where it is silent."""
+    found = [_words(events) for events in lyric_streams(score)]
+    merged = found[0] if found else []
+    for words in found[1:]:
+        if len({word[0].tick for word in words}) >= _FEWEST_IN_SECOND_STREAM:
+            merged = _merged(merged, words, 2 * score.ticks_per_quarter)
+    return merged
+
+
+def _merged(words: list[TimedWord], others: list[TimedWord], apart: int) -> list[TimedWord]:
+    ticks = [fragment.tick for word in words for fragment in word]
+    clear = [
+        word
+        for word in others
+        if bisect_left(ticks, word[0].tick - apart) == bisect_left(ticks, word[-1].tick + apart)
+    ]
+    # A stream that is seldom alone is a second copy of the same words.
+    if len(clear) < len(others) / 4:
+        return words
+    return sorted(words + clear, key=lambda word: word[0].tick)
+
+
+def _words(events: list[Text]) -> list[TimedWord]:
+    fragments = list(_fragments(events))
+    stanzas = sum(fragment.before is Break.STANZA for fragment in fragments)
+    if stanzas > max(3, 4 * sum(fragment.before is Break.LINE for fragment in fragments)):
+        fragments = [replace(f, before=min(f.before, Break.LINE)) for f in fragments]
+    if _spaces_mean_nothing(fragments):
+        words = list(_by_dictionary(fragments))
+    else:
+        words = [each for word in _mended(_by_spaces(fragments)) for each in _untangled(word)]
+    return [word for word in words if len(text_of(word)) <= LONGEST_WORD]
+
+
+def _fragments(events: list[Text]) -> Iterator[Fragment]:
+    """Each run of letters, with the punctuation around it and the strongest break before it."""
+    has_returns = any("\r" in event.text for event in events)
+    marks = {"/": Break.LINE, "\\": Break.STANZA, "\r": Break.LINE}
+    held, before = None, Break.WORD
+    for event in events:
+        for token in _TOKEN.findall(_CRAMPED.sub(" ", _ASIDE.sub("", event.text))):
+            if token == "\n":
+                before = Break.STANZA if has_returns or before >= Break.LINE else Break.LINE
+            elif token in marks or token.isspace():
+                before = max(before, marks.get(token, Break.WORD))
+            elif not PIECE.search(token):
+                if held and token.strip("-+"):
+                    held = replace(held, text=held.text + token.strip("-+"))
+            elif not (CHORD_NAME.fullmatch(token) and re.search(r"[#\d]|/", token)):
+                if held:
+                    yield held
+                    before = max(before, Break(held.text[-1] in ",;!?"))
+                continues = token.startswith("-") or bool(held and held.hyphenated)
+                joint = Break.NONE if continues and before is Break.WORD and held else before
+                hyphenated = token.endswith("-") and not token.endswith("--")
+                held, before = Fragment(event.tick, token.strip("-"), joint, hyphenated), Break.NONE
+    if held:
+        yield held
+
+
+def _spaces_mean_nothing(fragments: list[Fragment]) -> bool:
+    """Whether the file has no spaces between its words, or has one after every syllable."""
+    joints = [
+        b.before for a, b in pairwise(fragments) if b.before < Break.LINE and not a.hyphenated
+    ]
+    spaced = joints.count(Break.WORD)
+    if spaced <= 0.2 * len(joints):
+        return True
+    if len(joints) < 60 or spaced < 0.98 * len(joints) or any(f.hyphenated for f in fragments):
+        return False
+    return sum(min(_syllable_counts(f.text), default=1) > 1 for f in fragments) < 0.05 * spaced
+
+
+def _syllable_counts(text: str) -> set[int]:
+    """How many syllables the text can have, if it is one word that the dictionary lists."""
+    word = plain(text).strip('.,;:!?"()')
+    spellings = word, word.replace("in'", "ing"), word.replace("'", "e"), word.replace("'", "o")
+    if not any(map(dictionary.is_listed, spellings)):
+        return set()
+    return set(map(count_syllables, dictionary.look_up(word)))
+
+
+def _by_spaces(fragments: list[Fragment]) -> list[TimedWord]:
+    starts = [i for i, fragment in enumerate(fragments) if fragment.before]
+    return [tuple(fragments[start:end]) for start, end in pairwise((*starts, len(fragments)))]
+
+
+def _by_dictionary(fragments: list[Fragment]) -> Iterator[TimedWord]:
+    """Take, at each step, the most fragments that are the syllables of one word."""
+    start = 0
+    while start < len(fragments):
+        runs = (tuple(fragments[start : start + count]) for count in range(6, 1, -1))
+        end = start + len(next(filter(_is_one_word, runs), fragments[:1]))
+        while end < len(fragments) and fragments[end - 1].hyphenated:
+            end += 1
+        first, *rest = fragments[start:end]
+        yield (replace(first, before=max(first.before, Break.WORD)), *rest)
+        start = end
+
+
+def _is_one_word(run: TimedWord) -> bool:
+    text = text_of(run)
+    if any(fragment.before >= Break.LINE for fragment in run[1:]) or re.search("[a-z][A-Z]", text):
+        return False
+    # CMUdict lists names such as Ina and Isa, which would swallow "in a" and "is a".
+    small = all(plain(fragment.text) in FUNCTION_WORDS for fragment in run)
+    return len(run) in _syllable_counts(text) and (not small or plain(text) in ("into", "within"))
+
+
+def _mended(words: list[TimedWord]) -> list[TimedWord]:
+    """Join the words that a line mark cuts in two, as when a screen is full: to/night."""
+    mended = words[:1]
+    for word in words[1:]:
+        head, tail = text_of(mended[-1]), text_of(word)
+        is_cut = word[0].before >= Break.LINE and head[-1].isalpha() and tail[0].islower()
+        if is_cut and (mended[-1][-1].hyphenated or _belong_together(head, tail)):
+            mended[-1] += word
+        else:
+            mended.append(word)
+    return mended
+
+
+def _belong_together(head: str, tail: str) -> bool:
+    whole, parts = _syllable_counts(head + tail), (_syllable_counts(head), _syllable_counts(tail))
+    return bool(whole) and not (all(parts) and plain(tail) in FUNCTION_WORDS)
+
+
+def _untangled(word: TimedWord) -> list[TimedWord]:
+    """A word that the dictionary lacks may be several: bye-bye, or "myfather" short of a space."""
+    if len(word) == 1 or _is_known(text_of(word)):
+        return [word]
+    spelled = tuple(replace(f, text=f.text + "-" * f.hyphenated) for f in word[:-1]) + word[-1:]
+    if _is_known(text_of(spelled)):
+        return [spelled]
+    words = list(_by_dictionary(list(word)))
+    texts = list(map(text_of, words))
+    has_small = any(plain(text) in FUNCTION_WORDS and len(text) > 1 for text in texts)
+    return words if has_small and all(map(_syllable_counts, texts)) else [word]
+
+
+def _is_known(text: str) -> bool:
+    return all(map(dictionary.look_up, spoken(text)))

@@ -1,0 +1,201 @@
+"""The Song in a file: descant's own, even after a DAW has edited it, or anyone's with lyrics."""
+
+import warnings
+from bisect import bisect_right
+from dataclasses import replace
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from descant.errors import DescantError, DescantWarning
+from descant.formats.midi.vocal import VOCAL_NAME, with_karaoke, with_lyrics
+from descant.music.form.sections import SUNG_KINDS, marked_sections
+from descant.music.score import Part, Score
+from descant.music.song import Line, Slot, Song, Word, sung_notes
+from descant.music.time import Grid
+from descant.song.reading.extract import extract, with_parts
+from descant.song.reading.recorded import recorded_song
+
+_MOST_MATCHED_WORDS = 2000  # past it, the commonest words are passed over to save time
+
+
+def recover(score: Score) -> Song | None:
+    """None if nothing in the score is sung.
+
+    The notes and words are always the file's. The record adds what MIDI has no place for:
+    the voice, the topic, sections, slots and pronunciations.
+    """
+    vocal = _vocal_part(score)
+    recorded = recorded_song(score, sung_notes(vocal.notes) if vocal else [])
+    if recorded and vocal:
+        song = replace(recorded, backing=_without(recorded.backing, vocal))
+        if _is_intact(song, score, vocal):
+            return _replanned(song) if _has_moved(song) else song
+    found = _found(recorded.backing if recorded else score, vocal)
+    if found is None:
+        return None
+    if recorded is None:
+        return _replanned(found)
+    found = replace(found, voice=recorded.voice, about=recorded.about)
+    planned = _in_recorded_lines(found, recorded)
+    is_whole = planned.lines and all(line.words and line.slot for line in planned.lines)
+    return planned if is_whole and not _has_moved(planned) else _replanned(found)
+
+
+def _vocal_part(score: Score) -> Part | None:
+    worded = {text.track for text in score.texts if text.kind != "marker"}
+    parts = [part for part in score.parts if part.name == VOCAL_NAME and part.track in worded]
+    return parts[-1] if parts else None
+
+
+def _without(score: Score, vocal: Part) -> Score:
+    """The backing: all but the vocal's track, with any other part that a DAW has merged into it."""
+    backing = with_parts(score, tuple(part for part in score.parts if part is not vocal))
+    texts = tuple(t for t in score.texts if t.track != vocal.track or t.kind == "marker")
+    texts = tuple(text for text in texts if not text.text.startswith("@K"))
+    if any(part.track == vocal.track for part in backing.parts):
+        return replace(backing, texts=texts)
+    events = tuple(event for event in score.events if event.track != vocal.track)
+    return replace(backing, texts=texts, events=events)
+
+
+def _is_intact(song: Song, score: Score, vocal: Part) -> bool:
+    """Whether saving the recorded song would put the same syllables on the same notes."""
+    notes = vocal.notes
+    if len(song.notes) != len(notes) or (notes.end[:-1] > notes.start[1:]).any():
+        return False
+    if not all(syllable.notes for line in song.lines for syllable in line.syllables):
+        return False
+    saved = (with_words(song) for with_words in (with_lyrics, with_karaoke))
+    return _syllables(score, vocal) in (_syllables(each, each.parts[-1]) for each in saved)
+
+
+def _syllables(score: Score, vocal: Part) -> list[tuple[int, str]]:
+    texts = (text for text in score.texts if text.track == vocal.track and text.kind != "marker")
+    return [
+        (t.tick, t.text) for t in texts if t.text.strip() and not t.text.startswith(("@L", "@T"))
+    ]
+
+
+def _found(score: Score, vocal: Part | None) -> Song | None:
+    """The song as anyone's file gives it. A Vocal track is taken at its word."""
+    if not _has_words(score):
+        return None
+    try:
+        if vocal is None:
+            return extract(score)
+        return replace(extract(with_parts(score, (vocal,))), backing=_without(score, vocal))
+    except DescantError as error:
+        if any(text.kind == "lyric" for text in score.texts):
+            warnings.warn(f"The file's words can't be sung. {error}", DescantWarning, stacklevel=3)
+        return None
+
+
+def _has_words(score: Score) -> bool:
+    """Text events hold remarks as well, but those are sentences, where words come one by one."""
+    if any(text.kind == "lyric" for text in score.texts):
+        return True
+    lengths = [len(t.text.split()) for t in score.texts if t.kind == "text" and t.text[:1] != "@"]
+    return lengths.count(1) > max(len(lengths) / 3, 2)
+
+
+def _in_recorded_lines(found: Song, recorded: Song) -> Song:
+    """The file's words in the record's lines, matched by their text."""
+    new = [word for line in found.lines for word in line.words]
+    old = [(number, word) for number, line in enumerate(recorded.lines) for word in line.words]
+    firsts = {id(line.words[0]) for line in found.lines}
+    lines: list[list[Word]] = [[] for _ in recorded.lines]
+    matcher = SequenceMatcher(
+        None,
+        [w.text for _, w in old],
+        [w.text for w in new],
+        autojunk=len(new) > _MOST_MATCHED_WORDS,
+    )
+    for change, first, last, start, end in matcher.get_opcodes() if old else ():
+        for i, word in enumerate(new[start:end]):
+            if change == "insert":
+                place = first if id(new[start]) in firsts else first - 1
+            else:
+                place = first + i * (last - first) // (end - start)
+            number, before = old[min(max(place, 0), len(old) - 1)]
+            lines[number].append(_pronounced_as(word, before) if change == "equal" else word)
+    filled = (
+        replace(line, words=tuple(words)) for line, words in zip(recorded.lines, lines, strict=True)
+    )
+    return replace(recorded.with_lines(filled), backing=found.backing)
+
+
+def _pronounced_as(word: Word, recorded: Word) -> Word:
+    notes = [note for syllable in word.syllables for note in syllable.notes]
+    tune = [syllable.notes for syllable in word.syllables]
+    if len(tune) != len(recorded.syllables):
+        if len(notes) < len(recorded.syllables):
+            return word
+        last = len(recorded.syllables) - 1
+        tune = [*((note,) for note in notes[:last]), tuple(notes[last:])]
+    return Word(tuple(replace(s, notes=n) for s, n in zip(recorded.syllables, tune, strict=True)))
+
+
+def _has_moved(song: Song) -> bool:
+    """Whether a line has left its slot, as when bars are added or cut."""
+    grid = song.backing.grid
+    return any(
+        _middle_bar(line, grid) not in line.slot.bars
+        for line in song.lines
+        if line.slot and line.notes
+    )
+
+
+def _replanned(song: Song) -> Song:
+    """Sections and slots from where the lines now are."""
+    sections = (replace(s, lines=tuple(x for x in s.lines if x.notes)) for s in song.sections)
+    return slotted(_by_markers(replace(song, sections=tuple(sections))))
+
+
+def _middle_bar(line: Line, grid: Grid) -> int:
+    return int(grid.bar_at((line.notes[0].start + line.notes[-1].end) // 2))
+
+
+def _by_markers(song: Song) -> Song:
+    """The same lines in the sections that the file's markers name, if they suit the singing."""
+    sections = marked_sections(song.backing)
+    starts = [section.bars.start for section in sections]
+    homes = [bisect_right(starts, _middle_bar(line, song.backing.grid)) - 1 for line in song.lines]
+    if not sections or any(sections[home].kind not in SUNG_KINDS for home in homes):
+        return song
+    placed = list(zip(song.lines, homes, strict=True))
+    filled = (
+        replace(section, lines=tuple(line for line, home in placed if home == number))
+        for number, section in enumerate(sections)
+    )
+    return replace(song, sections=tuple(filled))
+
+
+def slotted(song: Song) -> Song:
+    """Each line with the slot that it fills, tied to the first line with its words or its tune."""
+    grid = song.backing.grid
+    sung = song.lines
+    starts = [_first_bar(line, grid) for line in sung]
+    first_words: dict[str, int] = {}
+    first_tunes: dict[tuple[tuple[int, int], ...], int] = {}
+    lines = []
+    for number, (start, following) in enumerate(pairwise((*starts, grid.bars))):
+        line = sung[number]
+        stop = min(int(grid.bar_at(line.notes[-1].end - 1)) + 1, following)
+        tune = tuple((note.start - line.notes[0].start, note.pitch) for note in line.notes)
+        repeats = first_words.setdefault(line.text, number), first_tunes.setdefault(tune, number)
+        words_of, tune_of = (earlier if earlier < number else None for earlier in repeats)
+        count = len(line.syllables)
+        middle = _middle_bar(line, grid)
+        bars = range(min(start, middle), max(stop, middle + 1))
+        lines.append(
+            replace(line, slot=Slot(bars, range(count, count + 1), None, words_of, tune_of))
+        )
+    return song.with_lines(lines)
+
+
+def _first_bar(line: Line, grid: Grid) -> int:
+    """A line that starts in the last third of a bar is a pickup to the next."""
+    bar = int(grid.bar_at(line.notes[0].start))
+    start, end = grid.bar_ticks[bar : bar + 2]
+    is_pickup = 3 * (end - line.notes[0].start) <= end - start and line.notes[-1].start >= end
+    return min(bar + int(is_pickup), grid.bars - 1)

@@ -1,0 +1,128 @@
+"""Strict syllables under a melody: one vowel each, on one note or more, and no note shared."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate, groupby, pairwise
+
+import numpy as np
+
+from descant.arrays import Ints
+from descant.language.spelling import plain
+from descant.language.words import pronounce
+from descant.music.notes import Notes
+from descant.music.song import SungNote, Syllable, Word, sung_notes
+from descant.song.reading.karaoke import Break, TimedWord, text_of
+from descant.song.reading.vocal_part import nearest
+
+_REACH_QUARTERS = 0.5  # how far from its note a lyric event may be
+_BREATH_QUARTERS = 0.5  # a longer rest ends a melisma
+_LONGEST_MELISMA = 16  # notes; beyond it the part is playing an interlude
+_NO_NOTE = -1
+
+
+@dataclass(frozen=True, slots=True)
+class SungWord:
+    word: Word
+    before: Break = Break.WORD
+
+    @property
+    def start(self) -> int:
+        return self.word.syllables[0].notes[0].start
+
+    @property
+    def last_note(self) -> SungNote:
+        return self.word.syllables[-1].notes[-1]
+
+
+def underlay(
+    words: list[TimedWord], melody: Notes, ticks_per_quarter: int, lag_ticks: int = 0
+) -> list[SungWord]:
+    """The words that have notes, with their notes."""
+    ticks = np.array([fragment.tick for word in words for fragment in word]) + lag_ticks
+    landings = iter(_landings(ticks, melody, _REACH_QUARTERS * ticks_per_quarter).tolist())
+    kept: list[tuple[TimedWord, list[int], Break]] = []
+    before = Break.WORD
+    for word in words:
+        notes = [next(landings) for _ in word]
+        before = max(before, word[0].before)
+        if landed := [note for note in notes if note != _NO_NOTE]:
+            kept.append((word, list(accumulate((max(n, landed[0]) for n in notes), max)), before))
+            before = Break.WORD
+
+    following = [notes[0] for _, notes, _ in kept[1:]] + [len(melody)]
+    spelled = [
+        _syllabified(word, notes, room=end - notes[0])
+        for (word, notes, _), end in zip(kept, following, strict=False)
+    ]
+    first_notes = list(accumulate((note for _, notes in spelled for note in notes), max))
+    tune = _tune(first_notes, melody, ticks_per_quarter)
+    sung = (
+        SungWord(Word(tuple(replace(s, notes=next(tune)) for s in word.syllables)), before)
+        for (word, _), (*_, before) in zip(spelled, kept, strict=True)
+    )
+    return [each for each in sung if all(syllable.notes for syllable in each.word.syllables)]
+
+
+def hummed(melody: Notes) -> list[SungWord]:
+    """Each note as a word of no letters."""
+    return [SungWord(Word((Syllable("", (), (note,)),))) for note in sung_notes(melody)]
+
+
+def _landings(ticks: Ints, melody: Notes, reach: float) -> Ints:
+    """The note of each lyric event: one that starts near it, or else the one that is sounding."""
+    near = nearest(ticks, melody.start)
+    held = np.searchsorted(melody.start, ticks, side="right") - 1
+    sounding = np.where((held >= 0) & (melody.end[held] > ticks), held, _NO_NOTE)
+    return np.where(np.abs(melody.start[near] - ticks) <= reach, near, sounding)
+
+
+def _syllabified(timed: TimedWord, notes: list[int], room: int) -> tuple[Word, list[int]]:
+    """The word, and each syllable's first note. `notes` are its fragments'; `room` it may fill."""
+    text = text_of(timed)
+    wanted = max(len(timed), min(len(pronounce(text).syllables), room))
+    word = pronounce(text, syllables=wanted)
+    if len(word.syllables) == len(timed):
+        syllables = (replace(s, text=f.text) for s, f in zip(word.syllables, timed, strict=True))
+        return Word(tuple(syllables)), notes
+    # The file's splits aren't syllables, so each syllable goes to the fragment with its vowel.
+    note_of_letter = [note for f, note in zip(timed, notes, strict=True) for _ in f.text]
+    first_notes, place = [], 0
+    for syllable in word.syllables:
+        vowel = re.search("[aeiouy]|$", plain(syllable.text))
+        letter = place + (vowel.start() if vowel and vowel[0] else 0)
+        first_notes.append(note_of_letter[min(letter, len(text) - 1)])
+        place += len(syllable.text)
+    return word, [notes[0], *first_notes[1:]]
+
+
+def _tune(
+    first_notes: list[int], melody: Notes, ticks_per_quarter: int
+) -> Iterator[tuple[SungNote, ...]]:
+    """Each syllable's notes. Syllables that share a first note share what follows it too."""
+    notes = sung_notes(melody)
+    rests = (melody.start[1:] - melody.end[:-1]) / ticks_per_quarter
+    groups = [(first, len(list(group))) for first, group in groupby(first_notes)]
+    for (first, syllables), (limit, _) in pairwise((*groups, (len(notes), 0))):
+        end = first + 1
+        while end < min(limit, first + syllables + _LONGEST_MELISMA):
+            # A syllable that still needs a note may wait a bar for it.
+            if rests[end - 1] > (4 if end - first < syllables else _BREATH_QUARTERS):
+                break
+            end += 1
+        yield from _shared(notes[first:end], syllables)
+
+
+def _shared(notes: list[SungNote], syllables: int) -> Iterator[tuple[SungNote, ...]]:
+    """Spare notes extend the last syllable. With too few, the longest are divided equally."""
+    if syllables <= len(notes):
+        yield from ((note,) for note in notes[: syllables - 1])
+        yield tuple(notes[syllables - 1 :])
+        return
+    parts = [1] * len(notes)
+    for _ in range(syllables - len(notes)):
+        parts[np.argmax([(n.end - n.start) / p for n, p in zip(notes, parts, strict=True)])] += 1
+    for note, count in zip(notes, parts, strict=True):
+        cuts = [note.start + (note.end - note.start) * i // count for i in range(count + 1)]
+        for start, end in pairwise(cuts):
+            yield (SungNote(start, end, note.pitch),) if end > start else ()
