@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from descant.evaluation.steering import experiments
+from descant.evaluation.steering.endings import endings
 from descant.evaluation.steering.report import save_system, write_report
 from descant.evaluation.steering.trials import Pool
 from descant.nn.transformer import Shape
@@ -65,3 +66,11 @@ def test_the_report_has_a_row_for_each_system(corpus, tmp_path, monkeypatch):
     assert len(json.loads((out / "unsteered.json").read_text())["rows"]) == 18
     assert all(row["of"] + row["impossible"] == 20 for row in rows)
     assert {"tables.md", "efficacy.png", "gain.png"} < {path.name for path in out.iterdir()}
+
+
+def test_endings_are_counted_for_real_and_played_pieces(corpus):
+    figures = endings(corpus[0], "maestro", 1, None)
+    assert (
+        figures["real ends on the tonic"]["of"] == figures["descant ends on the tonic"]["of"] == 1
+    )
+    assert 0 < figures["seconds to the last note"][1] < 60

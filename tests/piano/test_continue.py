@@ -15,6 +15,7 @@ from descant.piano.features.table import FEATURES, holding
 from descant.piano.model.memory import Memory
 from descant.piano.model.network import PianoModel
 from descant.piano.playing import player
+from descant.piano.playing.ending import basses
 from descant.piano.playing.loops import echoes
 
 NOCTURNE, POP = EXAMPLES / "prime.mid", EXAMPLES / "pop-prime.mid"
@@ -180,3 +181,9 @@ def test_a_file_that_is_no_music_gets_one_message(run, tmp_path, content):
     assert (status, error.count("\n")) == (1, 1)
     assert "in.mid" in error
     assert not (tmp_path / "out.mid").exists()
+
+
+def test_an_ending_comes_home():
+    takes = descant.continue_piece(POP, bars=1, ending=True, takes=4, seed=1)
+    last_basses = [basses(take.music.played()[None])[0, -1] % 12 for take in takes]
+    assert sum(bass in (9, 0) for bass in last_basses) >= 3  # A minor, or its relative

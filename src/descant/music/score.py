@@ -8,7 +8,7 @@ import numpy as np
 
 from descant.files import PathLike
 from descant.music.notes import Notes, Played
-from descant.music.time import Grid, Meter, TempoMap
+from descant.music.time import Grid, Meter, Tempo, TempoMap
 
 DRUM_CHANNEL = 9
 CONTROL_CHANGE = 0xB0
@@ -73,6 +73,13 @@ class Score:
     title: str = ""
     own_grid: Grid | None = None  # for music that ignores the file's bar lines
     record: str = ""  # JSON that descant left in the file: see formats.record
+
+    @classmethod
+    def of(cls, notes: Played) -> Self:
+        """A free performance, with a tick for each millisecond."""
+        tempo = TempoMap(500, (Tempo(0, 500_000),))
+        start, end = tempo.ticks([notes.start, notes.end])
+        return cls((Part(Notes(start, end, notes.pitch, notes.velocity).restruck()),), tempo)
 
     @property
     def ticks_per_quarter(self) -> int:

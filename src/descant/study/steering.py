@@ -7,7 +7,6 @@ from pathlib import Path
 
 from descant import progress
 from descant.errors import DescantWarning
-from descant.evaluation.steering.draws import as_score
 from descant.evaluation.steering.experiments import POOL_CHUNKS, reported_pieces
 from descant.evaluation.steering.trials import Pool
 from descant.music.score import Score
@@ -59,7 +58,7 @@ class SteeringStudy:
         pool = Pool(corpus, reported_pieces(corpus), POOL_CHUNKS, self.seed)
         trials = pool.trials("random", FEATURES, PRIMES_A_PAIR * self.pairs).possible()
         for steps, features in zip(trials.contexts, trials.names, strict=True):
-            yield as_score(tokens.decode(steps[-CHUNK_NOTES:])), features
+            yield Score.of(tokens.decode(steps[-CHUNK_NOTES:])), features
 
     def _first_success(
         self, prime: Score, features: Sequence[str], steer: Sequence[str], number: int

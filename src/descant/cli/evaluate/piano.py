@@ -1,4 +1,4 @@
-"""descant evaluate steering, piano, long-form and control"""
+"""descant evaluate steering, piano, long-form, endings and control"""
 
 from pathlib import Path
 from typing import Annotated
@@ -59,6 +59,18 @@ def long_form(
     from descant.evaluation.steering import long_form
 
     say_json(long_form.long_form(corpus, source, steer or (), pieces, model, jobs))
+
+
+def endings(
+    corpus: Corpus = Path("corpora/piano"),
+    source: str = "maestro",
+    pieces: Annotated[int, Option(min=1)] = 40,
+    model: options.Model = None,
+) -> None:
+    """How often a closing phrase ends on the tonic, beside real pieces, and how long it takes."""
+    from descant.evaluation.steering import endings
+
+    say_json(endings.endings(corpus, source, pieces, model))
 
 
 def control(

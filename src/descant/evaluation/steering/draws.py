@@ -10,9 +10,8 @@ import torch
 from descant.arrays import Bools, Floats, Ints
 from descant.evaluation.steering.trials import CONTEXT_NOTES, Trials
 from descant.formats import read
-from descant.music.notes import Notes, Played
-from descant.music.score import Part, Score
-from descant.music.time import Tempo, TempoMap
+from descant.music.notes import Played
+from descant.music.score import Score
 from descant.piano import tokens
 from descant.piano.continuation import continue_piece
 from descant.piano.features.chunk import CHUNK_NOTES
@@ -21,8 +20,6 @@ from descant.piano.model.decoder import Reading
 from descant.piano.model.network import PianoModel
 from descant.piano.playing.pianist import Pianist
 from descant.training.corpora.piano_chunks import last_chunk
-
-MILLISECONDS = TempoMap(500, (Tempo(0, 500_000),))
 
 
 @dataclass(frozen=True)
@@ -52,14 +49,8 @@ def by_default(model: Path | None, trials: Trials, seed: int, jobs: int) -> Outc
     )
 
 
-def as_score(notes: Played) -> Score:
-    """With a tick for each millisecond, and no grid that the notes keep to."""
-    start, end = (MILLISECONDS.ticks(times) for times in (notes.start, notes.end))
-    return Score((Part(Notes(start, end, notes.pitch, notes.velocity).restruck()),), MILLISECONDS)
-
-
 def _saved_take(model: Path | None, context: Ints, names: list[str], seed: int) -> Played:
-    prime = as_score(tokens.decode(context))
+    prime = Score.of(tokens.decode(context))
     take = continue_piece(prime, names, notes=CHUNK_NOTES, seed=seed, model=model, device="cpu")[0]
     with TemporaryDirectory() as folder:
         take.save(path := Path(folder) / "take.mid")

@@ -12,6 +12,7 @@ from descant.arrays import Bools
 from descant.errors import DescantError
 from descant.evaluation.steering.draws import Outcome, by_default, one_draw, real_outcome
 from descant.evaluation.steering.trials import NAMES, PROTOCOLS, Pool, Trials
+from descant.music.notes import Played
 from descant.nn.sampling import Sampling
 from descant.nn.weights import weights_path
 from descant.piano.playing.pianist import STEERING, Pianist
@@ -40,6 +41,14 @@ def reported_pieces(corpus: Corpus, source: str = "maestro") -> list[int]:
     if not pieces[1::2]:
         raise DescantError(f"The corpus has too few validation pieces of {source}.")
     return pieces[1::2]
+
+
+def reported_notes(folder: Path, source: str) -> list[Played]:
+    corpus = Corpus(folder, piano_corpus.KIND)
+    places = (
+        np.arange(*corpus.starts["pitch"][i : i + 2]) for i in reported_pieces(corpus, source)
+    )
+    return [piano_corpus.notes_at(corpus, each) for each in places]
 
 
 @dataclass(frozen=True)

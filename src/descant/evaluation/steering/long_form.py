@@ -5,14 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from descant.evaluation.steering.draws import as_score
-from descant.evaluation.steering.experiments import Row, reported_pieces
+from descant.evaluation.steering.experiments import Row, reported_notes
 from descant.music.notes import Played
+from descant.music.score import Score
 from descant.piano.continuation import continue_piece
 from descant.piano.playing.drift import density
 from descant.piano.playing.loops import echoes
-from descant.training.corpora import piano as piano_corpus
-from descant.training.corpora.store import Corpus
 
 PRIME_NOTES, SECONDS, LAST_SECONDS, LOOP_NOTES = 200, 120, 30, 200
 
@@ -23,12 +21,7 @@ def long_form(
     """The 5th, 50th and 95th percentiles of each measure: real, one draw and default."""
     from joblib import Parallel, delayed
 
-    corpus = Corpus(folder, piano_corpus.KIND)
-    starts = corpus.starts["pitch"]
-    pieces = [
-        piano_corpus.notes_at(corpus, np.arange(*starts[i : i + 2]))
-        for i in reported_pieces(corpus, source)
-    ]
+    pieces = reported_notes(folder, source)
     pieces = [
         p for p in pieces if len(p) > PRIME_NOTES and p.start[-1] > p.start[PRIME_NOTES] + SECONDS
     ][:count]
@@ -47,7 +40,7 @@ def long_form(
 def _played_on(
     piece: Played, steer: Sequence[str], search: bool, seed: int, model: Path | None
 ) -> Played:
-    prime = as_score(piece[:PRIME_NOTES])
+    prime = Score.of(piece[:PRIME_NOTES])
     take = continue_piece(
         prime, steer, seconds=SECONDS, seed=seed, search=search, model=model, device="cpu"
     )[0]
