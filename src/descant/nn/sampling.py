@@ -97,8 +97,10 @@ def _draw(logits: Floats, sampling: Sampling, rng: np.random.Generator) -> Ints:
     floor: float | Floats = sampling.min_p
     if 0 < sampling.top_k < weights.shape[-1]:
         floor = np.maximum(floor, np.partition(weights, -sampling.top_k)[:, -sampling.top_k, None])
-    totals = np.where(weights >= floor, weights, 0).cumsum(-1, dtype=np.float64)
-    return (totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(-1)
+    kept = weights >= floor
+    tokens = np.flatnonzero(kept.any(0))  # few, of a language model's tens of thousands
+    totals = (weights[:, tokens] * kept[:, tokens]).cumsum(-1, dtype=np.float64)
+    return tokens[(totals > rng.random((len(totals), 1)) * totals[:, -1:]).argmax(-1)]
 
 
 def _log_sum(logits: Floats) -> Floats:
