@@ -1,12 +1,13 @@
-import os
 import socket
 import subprocess
 import sys
 from dataclasses import replace
 
+import joblib
 import numpy as np
 import pytest
 import torch
+from distributed import Client
 
 import descant
 from descant import DescantError
@@ -65,29 +66,19 @@ def test_minutes_become_a_stored_count_of_steps(corpus, tmp_path):
 
 def test_two_processes_compute_one_process_s_gradients(corpus, tmp_path):
     changes = TINY | {"training.steps": 1, "training.optimizer": "adamw"}
-    arguments = [f"--set={key}={value}" for key, value in changes.items()]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = (
+        f"-m accelerate.commands.launch --multi_gpu --num_processes 2 --main_process_port {port}"
+    )
     command = [
         sys.executable,
-        "-m",
-        "descant",
-        "train",
-        "piano-small",
-        "--corpus",
-        corpus,
-        *arguments,
+        *launch.split(),
+        *"-m descant train piano-small --device cpu".split(),
     ]
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
-    # What a launcher sets for each process.
-    world = os.environ | address | {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2"}
-    pair = [
-        subprocess.Popen(
-            [*command, "--device", "cpu", "-o", tmp_path / "two"],
-            env=world | {"RANK": rank, "LOCAL_RANK": rank},
-        )
-        for rank in "01"
-    ]
-    assert [process.wait(300) for process in pair] == [0, 0]
+    command += [f"--set={key}={value}" for key, value in changes.items()]
+    command += ["--corpus", corpus, "-o", tmp_path / "two"]
+    assert subprocess.check_output(command, text=True, timeout=300).count("Trained for") == 1
     train(load_recipe("piano-small", changes | {"corpus": str(corpus)}), tmp_path / "one", "cpu")
     # After one step, Adam's running mean is a tenth of the gradient.
     one, two = (
@@ -120,6 +111,14 @@ def test_an_unfinished_corpus_is_refused_and_a_bad_file_is_skipped(piano_files, 
     (tmp_path / "corpus" / "corpus.json").unlink()
     with pytest.raises(DescantError, match="unfinished"):
         Corpus(tmp_path / "corpus", "piano")
+
+
+def test_a_cluster_builds_the_same_corpus(corpus, piano_files, tmp_path):
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with Client(**cluster, local_directory=tmp_path / "dask"), joblib.parallel_config("dask"):
+        build_piano_corpus([piano_files], tmp_path / "corpus", jobs=-1, skipped={})
+    for file in corpus.glob("[!.]*"):
+        assert (tmp_path / "corpus" / file.name).read_bytes() == file.read_bytes()
 
 
 def test_a_pedal_that_is_never_lifted_holds_no_notes_in_the_corpus(piano_files, tmp_path):
