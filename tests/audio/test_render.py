@@ -1,3 +1,4 @@
+from copy import deepcopy
 from dataclasses import replace
 from importlib.metadata import distribution
 
@@ -59,7 +60,7 @@ def test_the_balance_moves_the_vocal(stems):
 
 def test_every_format_holds_the_same_mix_rendered_once(stems, tmp_path, monkeypatch):
     calls = []
-    monkeypatch.setattr(render, "stems", lambda *request: calls.append(request) or stems)
+    monkeypatch.setattr(render, "stems", lambda *request: calls.append(request) or deepcopy(stems))
     song = replace(SONG)
     for name in ("a.wav", "b.FLAC", "c.mp3"):
         audio.write_audio(song, tmp_path / name)

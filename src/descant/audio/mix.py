@@ -45,7 +45,8 @@ def _make_way(band: Floats, singing: Bools) -> None:
     dip = fader(ndimage.uniform_filter1d(singing * _POCKET_DEPTH, _HOLD_STEPS // 2), len(band))
     pocket = signal.butter(1, _POCKET_HZ, "bandpass", fs=RATE, output="sos").astype(np.float32)
     for channel in band.T:
-        channel -= dip * signal.sosfilt(pocket, channel)
+        hidden = signal.sosfilt(pocket, channel)
+        channel -= np.multiply(hidden, dip, out=hidden)
 
 
 def in_room(mono: Floats, ring_seconds: float, level_db: float) -> Floats:
@@ -60,9 +61,9 @@ def in_room(mono: Floats, ring_seconds: float, level_db: float) -> Floats:
 
 def master(vocal: Floats, band: Floats) -> None:
     """Bring the stems' sum to the standard loudness, with its peaks under the ceiling."""
-    mix = vocal + band
-    peaks, level = _peaks(mix), loudness(mix)
-    del mix
+    chunks = (slice(i, i + _CHUNK_FRAMES) for i in range(0, len(band), _CHUNK_FRAMES))
+    peaks = np.concatenate([_peaks(vocal[chunk] + band[chunk]) for chunk in chunks])
+    level = _lufs(_blocks(vocal) + _blocks(band))
     if not np.isfinite(level):
         return
     gain = min(_gain(LOUDNESS_LUFS - level), _gain(CEILING_DB + _MOST_LIMITING_DB) / peaks.max())
@@ -75,16 +76,20 @@ def master(vocal: Floats, band: Floats) -> None:
 
 
 def loudness(stereo: Floats, where: Bools | None = None) -> float:
-    """In LUFS (ITU-R BS.1770), over the blocks that `where` marks. Silence is minus infinity.
+    """In LUFS (ITU-R BS.1770), over the blocks that `where` marks. Silence is minus infinity."""
+    return _lufs(_blocks(stereo, where))
 
-    Long music is judged by blocks spread evenly through it.
-    """
+
+def _blocks(stereo: Floats, where: Bools | None = None) -> Floats:
+    """Long music is judged by blocks spread evenly through it."""
     blocks = stereo[: len(stereo) // _BLOCK_FRAMES * _BLOCK_FRAMES].reshape(-1, _BLOCK_FRAMES, 2)
     chosen = np.arange(len(blocks)) if where is None else np.flatnonzero(where[: len(blocks)])
-    if not len(chosen):
-        return -math.inf
-    chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_BLOCKS)).astype(int)]
-    return float(Meter(RATE, overlap=0).integrated_loudness(blocks[chosen].reshape(-1, 2)))
+    spread = np.linspace(0, len(chosen) - 1, min(len(chosen), _MOST_BLOCKS)).astype(int)
+    return blocks[chosen[spread]].reshape(-1, 2)
+
+
+def _lufs(stereo: Floats) -> float:
+    return float(Meter(RATE, overlap=0).integrated_loudness(stereo)) if len(stereo) else -math.inf
 
 
 def _room(ring_seconds: float) -> Floats:

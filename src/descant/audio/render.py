@@ -64,7 +64,8 @@ def write_audio(music: Score | Song, path: PathLike, options: AudioOptions = _DE
     request = (id(music), options)
     if (mix := _latest.get(request)) is None:
         _latest.clear()
-        mix = _latest[request] = stems(music, options).mix
+        both = stems(music, options)
+        mix = _latest[request] = np.add(both.band, both.vocal, out=both.band)
         weakref.finalize(music, _latest.pop, request, None)
     write_samples(mix, path)
 
