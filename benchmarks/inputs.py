@@ -40,6 +40,7 @@ class Inputs:
     times: int
     prime: Path
     plan: Path
+    piece: Path  # composed from the plan
     backing: Path
     lyrics: Path
     song: Path
@@ -53,7 +54,7 @@ class Inputs:
     def make(cls, folder, times):
         folder = folder / str(times)
         folder.mkdir()
-        names = "prime.mid", "plan.toml", "backing.mid", "lyrics.txt", "song.mid"
+        names = "prime.mid", "plan.toml", "piece.mid", "backing.mid", "lyrics.txt", "song.mid"
         self = cls(times, *(folder / name for name in names))
         again = [PlanSection(repeat="1")] * (times - 1)
         descant.compose(Plan((PlanSection(notes=200), *again)), seed=11)[0].save(self.prime)
@@ -61,6 +62,7 @@ class Inputs:
             '[[section]]\nnotes = 50\nsteer = "soft"\n[[section]]\nnotes = 50\nsteer = "loud"\n'
         )
         self.plan.write_text(f'prime = "prime.mid"\n{sections * times}')
+        descant.compose(self.plan, seed=11)[0].save(self.piece)
         (chart := folder / "chart.txt").write_text(CHART + ROUND * 3 * times)
         descant.read(chart).save(self.backing)
         self.lyrics.write_text(WORDS * 3 * times)

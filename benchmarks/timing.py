@@ -1,8 +1,11 @@
 """Wall-clock time and peak memory."""
 
+import gc
 import subprocess
 import sys
-import time
+from functools import partial
+from statistics import fmean, median
+from timeit import timeit
 
 # A process started by fork would report this one's memory as its own, so a small one starts it.
 _LAUNCHER = """
@@ -15,12 +18,15 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def seconds(work, repeats=1):
     """The median of `repeats` calls, each given its number."""
-    times = []
-    for number in range(repeats):
-        began = time.perf_counter()
-        work(number)
-        times.append(time.perf_counter() - began)
-    return sorted(times)[repeats // 2]
+    return median(_times(work, repeats))
+
+
+def mean_seconds(work, repeats=1):
+    return fmean(_times(work, repeats))
+
+
+def _times(work, repeats):
+    return [timeit(partial(work, number), gc.enable, number=1) for number in range(repeats)]
 
 
 def python(*arguments):
