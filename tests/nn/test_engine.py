@@ -34,7 +34,10 @@ def test_forked_and_picked_caches_match_one_pass(model):
 
 
 @pytest.mark.parametrize("dtype", sorted({torch.float32, fast_dtype(CPU)}, key=str))
-def test_a_packed_model_gives_the_same_states(model, dtype):
+@pytest.mark.parametrize("has_kernels", [True, False])
+def test_a_packed_model_gives_the_same_states(model, dtype, has_kernels, monkeypatch):
+    if not has_kernels:
+        monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: "DEFAULT")
     x, times = torch.randn(3, 8, 32), torch.rand(3, 8).cumsum(1)
     offsets = torch.randn(3, 1, place_biases(model))
     plain = model(x, offsets=offsets, times=times)

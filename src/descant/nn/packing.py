@@ -32,7 +32,7 @@ class Packed(nn.Module):
 
 def packed(network: Network, device: torch.device, dtype: torch.dtype) -> Network:
     """The network itself, moved there and changed so that it can only generate."""
-    if device.type == "cpu" and "fbgemm" in torch.backends.quantized.supported_engines:
+    if device.type == "cpu" and _can_pack():
 
         def pack(name: str) -> None:
             network.set_submodule(name, Packed(network.get_submodule(name), dtype))  # type: ignore[arg-type]
@@ -48,6 +48,16 @@ def cast_to(network: Network, device: torch.device, dtype: torch.dtype) -> Netwo
     for parameter in network.parameters():
         parameter.data = parameter.data.to(dtype)
     return network.to(device)
+
+
+def _can_pack() -> bool:
+    """The kernels are for x86, and PyTorch doesn't promise to keep them."""
+    return (
+        torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+        and torch.backends.quantized.engine in ("x86", "fbgemm")
+        and hasattr(torch.ops.quantized, "linear_prepack_fp16")
+        and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+    )
 
 
 def _product(weight: Tensor, bias: Tensor | None) -> Callable[[Tensor], Tensor]:
