@@ -72,7 +72,7 @@ class Speaker:
                 "most": most,
             },
         )
-        token_starts = np.append(0, frames.cumsum()).astype(int) * _SAMPLES_A_FRAME
+        token_starts = np.append(0, frames.cumsum().astype(int)) * _SAMPLES_A_FRAME
         edges = token_starts[[*firsts, len(tokens)]]
         spoken = samples.ravel()[edges[0] :].astype(np.float64)
         return Speech(spoken, (edges - edges[0]) / SPEECH_RATE)
