@@ -35,6 +35,17 @@ def write_samples(samples: Floats, path: PathLike) -> None:
 
 def read_recording(path: PathLike, frames: int = -1) -> Floats:
     """The user's recording in stereo, or only its first `frames`."""
+    samples, rate = _decoded(path, frames)
+    return resampled(np.nan_to_num(samples[:, [0, -1]], posinf=1, neginf=-1), rate)
+
+
+def recording_seconds(path: PathLike) -> float:
+    """Of what can be decoded, since a compressed file's header may claim more."""
+    samples, rate = _decoded(path)
+    return len(samples) / rate
+
+
+def _decoded(path: PathLike, frames: int = -1) -> tuple[Floats, int]:
     import soundfile
 
     try:
@@ -51,7 +62,7 @@ def read_recording(path: PathLike, frames: int = -1) -> Floats:
         ) from error
     if not len(samples):
         raise DescantError(f"{path} holds no sound.")
-    return resampled(np.nan_to_num(samples[:, [0, -1]], posinf=1, neginf=-1), rate)
+    return samples, rate
 
 
 def resampled(samples: Floats, rate: int, new_rate: int = RATE) -> Floats:

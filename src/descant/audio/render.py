@@ -9,7 +9,7 @@ import numpy as np
 from descant import limits
 from descant.arrays import Floats
 from descant.audio.band import check_soundfont, play
-from descant.audio.files import RATE, read_recording, write_samples
+from descant.audio.files import RATE, read_recording, recording_seconds, write_samples
 from descant.audio.options import AudioOptions
 from descant.errors import DescantError
 from descant.files import PathLike
@@ -50,7 +50,7 @@ def check_recording(song: Song, options: AudioOptions) -> None:
     """Refuse a recording that ends well before the vocal does."""
     if not options.recording or options.vocal_only:
         return
-    recorded = len(read_recording(options.recording)) / RATE
+    recorded = recording_seconds(options.recording)
     sung = float(song.backing.tempo.seconds(song.notes.end.max(initial=0))) + options.offset_seconds
     if sung > recorded + _MOST_UNACCOMPANIED_SECONDS:
         raise DescantError(
