@@ -11,7 +11,8 @@ import pytest
 from sample_song import sample_song
 
 import descant
-from descant.cli import song as commands
+from descant.cli.revise import command as revise_command
+from descant.cli.song import sing
 from descant.errors import DescantError, DescantWarning
 from descant.formats import adjust, as_score, parse_chart, recorded_take
 from descant.formats.midi.writer import midi_bytes
@@ -173,7 +174,7 @@ def test_the_key_moves_with_the_music(run, tmp_path, moved_by):
 
 def test_every_flag_is_a_keyword_of_its_call_or_of_saving():
     saving = {"output", "force", "json", *signature(descant.Take.save).parameters}
-    for command, call in ((commands.sing, descant.write_song), (commands.revise, descant.revise)):
+    for command, call in ((sing, descant.write_song), (revise_command, descant.revise)):
         _, *flags = signature(command).parameters
         assert set(flags) - saving <= set(signature(call).parameters)
 

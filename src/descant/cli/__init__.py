@@ -19,7 +19,7 @@ COMMANDS = {
     "continue": "piano:continue_",
     "compose": "piano:compose",
     "sing": "song:sing",
-    "revise": "song:revise",
+    "revise": "revise",
     "brief": "words:brief",
     "suggest": "words:suggest",
     "render": "render",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from descant.cli import options, piano, song
+from descant.cli import options, piano
 from descant.cli.console import note, say
 from descant.errors import DescantError
 from descant.files import EXAMPLES
@@ -26,7 +26,7 @@ def command(
 ) -> None:
     """Continue a bundled prime, and write and sing a song over a bundled backing."""
     from descant.audio import AudioOptions
-    from descant.cli.outputs import plan_outputs
+    from descant.cli.outputs import deliver, plan_outputs
     from descant.piano.generate import continue_piece
     from descant.song.write import write_song
 
@@ -48,7 +48,7 @@ def command(
     takes = write_song(
         EXAMPLES / "backing.mid", lyrics=lyrics, about=ABOUT, seed=seed, device=device
     )
-    song.deliver(takes, plan, sound, json=False)
+    deliver(takes, plan, sound, json=False)
     say(f"\nIt is all in {output.resolve()}. Try `descant studio` next.")
 
 

@@ -31,6 +31,24 @@ Tempo = Annotated[
     float | None, Option(help="Quarter notes a minute. Tempo changes keep their proportions.")
 ]
 
+About = Annotated[str | None, Option(help="What the words that descant writes are about.")]
+Steer = Annotated[
+    list[str] | None,
+    Option(help="Features for the song or a section, as in chorus=higher,long-notes. Repeatable."),
+]
+Range = Annotated[str | None, Option(help="The singer's range, as in A3-E5. C4 is middle C.")]
+Title = Annotated[str | None, Option(help="A phrase that the hook sings word for word.")]
+Tone = Annotated[str | None, Option(help="The words' mood, genre and point of view.")]
+Rhyme = Annotated[str | None, Option(help="A scheme, as in ABAB or XAXA (X is free), or none.")]
+Direction = Annotated[str | None, Option(help="How to write them, as in angrier. It isn't sung.")]
+LyricsServer = Annotated[
+    str | None, Option(metavar="URL", help="A chat server to write the words, with --lyrics-model.")
+]
+LyricsModel = Annotated[
+    str | None, Option(help="The server's model; or else a Hugging Face one, by name or folder.")
+]
+Explicit = Annotated[bool, Option("--explicit", help="Let the lyrics model swear.")]
+
 _sound = partial(Option, rich_help_panel="Audio")
 VocalOnly = Annotated[
     bool, _sound("--vocal-only", help="The dry vocal alone, lined up with the backing.")

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from typer import Exit
 
@@ -14,7 +15,7 @@ from descant.audio import AudioOptions
 from descant.cli.console import EXIT_MISSED, say, say_json
 from descant.errors import DescantError
 from descant.files import claim_names
-from descant.music.song import Voice
+from descant.music.song import Song, Voice
 from descant.music.take import Take
 
 
@@ -106,3 +107,58 @@ def hand_over(
         )
     if any(take.misses for take in takes):
         raise Exit(EXIT_MISSED)
+
+
+def deliver(takes: Sequence[Take], plan: OutputPlan, sound: AudioOptions, json: bool) -> None:
+    """Print each take's numbered lines, then save them all.
+
+    If they don't fit the user's recording, they are still saved in all but audio, MIDI included.
+    """
+    from descant.song.words import release_model
+
+    for number, take in enumerate(() if json else takes, 1):
+        _say_take(take, f"Take {number}, seed" if len(takes) > 1 else "Seed")
+    release_model()
+    save = partial(hand_over, takes, sound=sound, json=json, details=lambda x: {"lines": _lines(x)})
+    kept = [path for path in plan.paths if not saving.format_of(path).is_audio]
+    try:
+        for take in takes if kept != plan.paths else ():
+            audio.check_recording(cast(Song, take.music), sound)
+    except DescantError:
+        if not any(saving.format_of(path).is_midi for path in kept):
+            kept, plan = [*kept, plan.paths[0].with_suffix(".mid")], replace(plan, force=False)
+        with suppress(Exit):  # The refusal matters more than a missed feature.
+            save(replace(plan, paths=kept))
+        raise
+    save(plan)
+
+
+def _say_take(take: Take, title: str) -> None:
+    is_revision, heading = "redo" in take.options, None
+    say(f"{title} {take.seed}")
+    if lyricist := take.models.get("lyrics"):
+        say(f"Words by {lyricist}")
+    for line in _lines(take):
+        if heading != (heading := f"[{line['section']}] bars {line['section_bars']}"):
+            say(f"\n{heading}")
+        say(f"{line['line']:3}{'*' if is_revision and line['new'] else ' '} {line['text']}")
+    say()
+    for label, names in (("Holds", take.holds), ("Misses", take.misses)):
+        if names:
+            say(f"{label}: {', '.join(names)}")
+
+
+def _lines(take: Take) -> list[dict[str, Any]]:
+    song = cast(Song, take.music)
+    return [
+        {
+            "line": index + 1,
+            "section": section.name,
+            "section_bars": f"{section.bars.start + 1}-{section.bars.stop}",
+            "text": song.lines[index].text,
+            "new": take.spans[index].is_new,
+            "misses": take.spans[index].misses,
+        }
+        for section in song.sung_sections
+        for index in section.lines
+    ]

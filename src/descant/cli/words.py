@@ -8,7 +8,6 @@ from typer import Argument, Exit, Option
 
 import descant
 from descant.cli import options
-from descant.cli import song as flags
 from descant.cli.console import EXIT_MISSED, note, say, say_json
 from descant.config import Config, config_path
 
@@ -22,12 +21,12 @@ def brief(
     check: Annotated[
         Path | None, Option(metavar="ANSWER", help="Say what doesn't fit in this answer to it.")
     ] = None,
-    about: flags.About = None,
-    title: flags.Title = None,
-    tone: flags.Tone = None,
-    rhyme: flags.Rhyme = None,
-    direction: flags.Direction = None,
-    explicit: flags.Explicit = False,
+    about: options.About = None,
+    title: options.Title = None,
+    tone: options.Tone = None,
+    rhyme: options.Rhyme = None,
+    direction: options.Direction = None,
+    explicit: options.Explicit = False,
     lyrics: Annotated[Path | None, Option(help="Your words so far, with lines of ...")] = None,
     form: Text = None,
     sections: Text = None,
@@ -56,16 +55,16 @@ def suggest(
     song: Annotated[Path, Argument(help="A saved song, or any file with lyrics.")],
     line: Annotated[int, Option(help="The line, as `sing` numbers it.")],
     count: Annotated[int, Option(help="How many to list.")] = 10,
-    direction: flags.Direction = None,
-    about: flags.About = None,
-    title: flags.Title = None,
-    tone: flags.Tone = None,
-    rhyme: flags.Rhyme = None,
+    direction: options.Direction = None,
+    about: options.About = None,
+    title: options.Title = None,
+    tone: options.Tone = None,
+    rhyme: options.Rhyme = None,
     seed: options.Seed = None,
     temperature: options.Temperature = 1.0,
-    lyrics_server: flags.LyricsServer = None,
-    lyrics_model: flags.LyricsModel = None,
-    explicit: flags.Explicit = False,
+    lyrics_server: options.LyricsServer = None,
+    lyrics_model: options.LyricsModel = None,
+    explicit: options.Explicit = False,
     device: options.Device = None,
     json: options.Json = False,
 ) -> None:
@@ -75,8 +74,8 @@ def suggest(
 
 
 def config(
-    lyrics_server: flags.LyricsServer = None,
-    lyrics_model: flags.LyricsModel = None,
+    lyrics_server: options.LyricsServer = None,
+    lyrics_model: options.LyricsModel = None,
     lyrics_timeout: Annotated[
         float | None, Option(metavar="SECONDS", help="How long to wait for a server's reply.")
     ] = None,

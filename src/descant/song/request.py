@@ -1,6 +1,6 @@
 """The options of `write_song` and `revise`, checked once.
 
-To add one, give it a field here and a flag of the same name in `cli/song.py`.
+To add one, give it a field here and a flag of the same name in its command.
 It is then a keyword in Python, and every take records it. docs/architecture.md has the steps that
 make a writer obey it.
 """
