@@ -46,7 +46,7 @@ class Analysis:
 
     score: Score  # with its bars settled and the corrections made
     is_steady: bool = True  # whether the notes keep to even beats, as when played to a click
-    named: tuple[Section, ...] = ()  # the sections that the user's markers or corrections fix
+    corrected: tuple[Section, ...] = ()  # the sections that the user's corrections name
     form: tuple[Section, ...] | None = None  # the sections, if they are settled already
     muted: frozenset[int] = frozenset()  # the indices of the parts that were left out of `score`
 
@@ -59,8 +59,8 @@ class Analysis:
             silent = frozenset(find_parts(score, corrections.mute))
             score = muted(score, corrections.mute) if silent else score
         with blaming("sections"):
-            named = parse_sections(corrections.sections or "", score.grid.bars)
-        heard = cls(score, is_steady, marked_sections(score) + named, muted=silent)
+            corrected = parse_sections(corrections.sections or "", score.grid.bars)
+        heard = cls(score, is_steady, corrected, muted=silent)
         if not (corrections.key or corrections.chords):
             return heard
         if corrections.key:
@@ -116,12 +116,19 @@ class Analysis:
         return Bars.of(self.score, self.keys)
 
     @cached_property
+    def marked(self) -> tuple[Section, ...]:
+        """The sections that the file's markers name. They cover every bar, if there are any."""
+        return marked_sections(self.score)
+
+    @cached_property
+    def named(self) -> tuple[Section, ...]:
+        """The sections that the user has fixed: by markers, and over those by corrections."""
+        return overridden(self.marked, self.corrected) if self.marked else self.corrected
+
+    @cached_property
     def sections(self) -> tuple[Section, ...]:
         """In order. They cover every bar, unless they are those of a song from another program."""
-        if self.form:
-            return self.form
-        marked = marked_sections(self.score)
-        return overridden(marked or find_form(self.bars), self.named[len(marked) :])
+        return self.form or overridden(self.marked or find_form(self.bars), self.corrected)
 
     @cached_property
     def guides(self) -> tuple[Part, ...]:

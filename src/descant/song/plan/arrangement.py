@@ -56,7 +56,7 @@ def closed_after(stop: int, built: Room, given: Room) -> Room:
     last = replace(last, bars=range(last.bars.start, stop))
     sections = (*earlier, last, replace(closing, bars=range(stop, stop + 1)))
     backing = splice(built.analysis.score, [range(stop), closing.bars])
-    return Room(Analysis(backing, named=sections, form=sections))
+    return Room(Analysis(backing, corrected=sections, form=sections))
 
 
 def _is_whole_song(room: Room) -> bool:
@@ -152,7 +152,7 @@ def _built(room: Room, passages: list[tuple[str, list[range]]]) -> Room:
     every = map(Section, kinds, map(range, edges, [*edges[1:], backing.grid.bars]))
     sections = tuple(s for s in every if s.bars and s.bars.start < backing.grid.bars)
     last = replace(sections[-1], bars=range(sections[-1].bars.start, backing.grid.bars))
-    return Room(Analysis(backing, named=sections, form=(*sections[:-1], last)))
+    return Room(Analysis(backing, corrected=sections, form=(*sections[:-1], last)))
 
 
 def _home_chord(analysis: Analysis, last_bar: int) -> ChordSpan | None:
