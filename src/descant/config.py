@@ -6,7 +6,7 @@ Only those two can name a chat server. No key is ever held here.
 import json
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
@@ -57,12 +57,13 @@ class Config:
     def chosen(cls, server: str | None, model: PathLike | None) -> Self:
         """A model that is named alone is a local one, whatever is saved."""
         name = os.fspath(model) if model else None
-        if name and not server:
-            return cls(None, name)
-        saved = cls.load()
-        if not server or (server == saved.lyrics_server and not name):
-            return saved
-        return cls(server, name, saved.lyrics_timeout)
+        return cls(None, name) if name and not server else cls.load().naming(server, name)
+
+    def naming(self, server: str | None, model: str | None) -> Self:
+        """With this lyricist, if it is another one."""
+        if not model and server in (None, "", self.lyrics_server):
+            return self
+        return replace(self, lyrics_server=server or None, lyrics_model=model)
 
     def save(self) -> None:
         given = {name: x for name, x in asdict(self).items() if x is not None}

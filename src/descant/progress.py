@@ -9,12 +9,21 @@ T = TypeVar("T")
 # Takes what is being done, how much is done, and of how much. It may raise, to cancel the work.
 Listener = Callable[[str, float, float], None]
 
+# Takes the words so far: a text for each of the song's lines, empty if it is still to be written.
+WordsListener = Callable[[Sequence[str]], None]
+
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_words_listener: ContextVar[WordsListener | None] = ContextVar("words_listener", default=None)
 
 
 def report(task: str, done: float, total: float) -> None:
     if listener := _listener.get():
         listener(task, done, total)
+
+
+def report_words(lines: Sequence[str]) -> None:
+    if listener := _words_listener.get():
+        listener(lines)
 
 
 def each(task: str, items: Sequence[T]) -> Iterator[T]:
@@ -26,10 +35,11 @@ def each(task: str, items: Sequence[T]) -> Iterator[T]:
 
 
 @contextmanager
-def listening(listener: Listener | None) -> Iterator[None]:
-    """Send the progress of the work in this block, on this thread, to `listener`."""
-    token = _listener.set(listener)
+def listening(listener: Listener | None, words: WordsListener | None = None) -> Iterator[None]:
+    """Send the progress of the work in this block, on this thread, to these listeners."""
+    token, words_token = _listener.set(listener), _words_listener.set(words)
     try:
         yield
     finally:
         _listener.reset(token)
+        _words_listener.reset(words_token)

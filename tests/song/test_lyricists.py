@@ -11,7 +11,7 @@ import pytest
 from chat_server import chat_server, completion
 
 import descant
-from descant import DescantError, DescantWarning
+from descant import DescantError, DescantWarning, progress
 from descant.config import Config, config_path
 from descant.formats import parse_chart
 from descant.language.lyrics import parse_lyrics
@@ -290,6 +290,28 @@ def test_new_words_keep_their_notes_or_are_refused(song):
         assert len(server.requests) == 4
 
 
+def test_a_line_that_never_fits_is_a_miss_and_the_others_are_kept(song):
+    long = "I " + "really " * 12 + "hate that door"
+    for music, line, stand_in in (
+        (song, "2,3", VERSE[1]),
+        (bare_tune("aba"), None, "La" + " la" * 7),
+    ):
+        answer = f"1. Morning coffee, morning paper\n2. {long}\n3. {NEW[1]}"
+        with chat_server(answer, f"2. {long}") as server, pytest.warns(DescantWarning) as notes:
+            options = {"lyrics_server": server.url, "lyrics_model": "big", "rhyme": "none"}
+            (take,) = descant.revise(music, line=line, redo="words", **options)
+        assert texts(take.music)[1:3] == [stand_in, NEW[1]]
+        assert take.misses == ("new words for line 2",)
+        assert any(long in str(note.message) for note in notes)
+
+
+def test_lines_are_reported_as_they_come_to_fit(plan):
+    shown, first = [], sheet([*VERSE[:3], "In rings across the room"])
+    with chat_server(first, f"4. {VERSE[3]}") as server, progress.listening(None, shown.append):
+        written(plan, server)
+    assert shown == [[*SONG[:3], "", *SONG[4:]], SONG]
+
+
 def error(status, message="", **headers):
     return status, {"error": {"message": message}}, headers
 
@@ -362,6 +384,17 @@ def test_a_key_goes_only_to_its_own_server(plan, monkeypatch):
 def test_a_url_that_could_hold_a_key_is_neither_saved_nor_shown(run, url):
     status, out, err = run("config", "--lyrics-server", url, "--lyrics-model", "big")
     assert status == 1 and KEY not in out + err and not config_path().exists()
+
+
+def test_naming_another_lyricist_keeps_the_saved_timeout(run):
+    run("config", "--lyrics-timeout", 600)
+    run("config", "--lyrics-model", "someone/small")
+    assert Config.load() == Config(None, "someone/small", 600)
+
+
+def test_suggestions_need_a_song(backing):
+    with pytest.raises(DescantError, match="no words yet"):
+        descant.suggest(backing, line=1)
 
 
 def test_a_faulty_setting_names_its_file(run):

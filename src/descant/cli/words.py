@@ -85,8 +85,8 @@ def config(
     if reset:
         Config().save()
     is_folder = lyrics_model and not lyrics_server and Path(lyrics_model).is_dir()
-    model = Path(lyrics_model or "").resolve() if is_folder else lyrics_model
-    saved = Config.chosen(lyrics_server, model)
+    model = str(Path(lyrics_model or "").resolve()) if is_folder else lyrics_model
+    saved = Config.load().naming(lyrics_server, model)
     if lyrics_timeout is not None:
         saved = replace(saved, lyrics_timeout=lyrics_timeout)
     if lyrics_server or lyrics_model or lyrics_timeout:

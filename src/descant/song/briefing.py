@@ -8,7 +8,8 @@ from descant.formats import Music, as_score
 from descant.language.spelling import spoken
 from descant.language.words import split_line
 from descant.limits import Limit
-from descant.music.song import Line
+from descant.music.song import Line, Song
+from descant.music.take import Take
 from descant.song.default_writer import paced
 from descant.song.reading.recover import recover
 from descant.song.request import NewSongRequest, RevisionRequest, SongRequest
@@ -53,10 +54,13 @@ def suggest(song: Music, line: int, count: int = 10, **options: Any) -> list[str
     if count < 1:
         raise DescantError("Ask for at least one suggestion.", option="count")
     request, index = SongRequest(**options), line - 1
-    opened = request.applied_to(open_song(song))
+    if not (sung := _song_in(song)):
+        advice = Advice("Write some", command="sing"), Advice("Or, to its tune", command="revise")
+        raise DescantError("This music has no words yet.", *advice)
+    opened = request.applied_to(open_song(sung))
     asked = Brief.of(opened, [index], request.direction or "", request.explicit)
     if asked.unwritten != {index}:
-        raise DescantError("This melody has no words yet.", Advice("Write some", command="revise"))
+        raise DescantError("Other lines have no words yet.", Advice("Write some", command="revise"))
     model, server, seed = request.lyrics_model, request.lyrics_server, request.seeds[0]
     lyricist = lyricist_for(model, server, seed, request.temperature, request.device)
     checker, room = Checker(asked), asked.constraints(index).syllables
@@ -74,8 +78,13 @@ def suggest(song: Music, line: int, count: int = 10, **options: Any) -> list[str
     return sorted(costs, key=costs.__getitem__)[:count]
 
 
+def _song_in(music: Music) -> Song | None:
+    music = music.music if isinstance(music, Take) else music
+    return music if isinstance(music, Song) else recover(as_score(music))
+
+
 def _brief(music: Music, options: dict[str, Any]) -> Brief:
-    is_sung = not options.get("mute") and recover(as_score(music))
+    is_sung = not options.get("mute") and _song_in(music)
     is_revision = is_sung or any(options.get(name) for name in _OF_REVISION)
     kind = RevisionRequest if is_revision else NewSongRequest
     if unfit := [name for name in options if name not in kind.__dataclass_fields__]:

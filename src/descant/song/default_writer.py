@@ -16,7 +16,7 @@ from descant.song.melody.features import FEATURES
 from descant.song.plan import plan_over
 from descant.song.request import NewSongRequest, SongRequest
 from descant.song.words.answer import answered, may_answer
-from descant.song.words.brief import has_phrase
+from descant.song.words.brief import Brief, has_phrase
 from descant.song.words.write import lyricist_name
 from descant.song.writer import SongRegion, SongWriter, line_spans, numbered
 
@@ -56,6 +56,7 @@ class DefaultWriter(SongWriter):
         models = {"melody": melody.model.fingerprint}
         models |= {adapter.name: adapter.fingerprint for adapter in melody.adapters}
         plan = paced(region)
+        brief = Brief.of(plan, region.reworded)
         for seed in request.seeds:
             worded = words.write_words(
                 plan,
@@ -72,6 +73,8 @@ class DefaultWriter(SongWriter):
             take = _judged(song, held, region, seed)
             if worded is not plan:
                 models["lyrics"] = lyricist_name(request.lyrics_model, request.lyrics_server)
+            if unmet := [i for i in brief.wanted if worded.lines[i].text == brief.stand_in(i)]:
+                take = replace(take, misses=(*take.misses, f"new words for {numbered(unmet)}"))
             if request.title and not any(has_phrase(x.text, request.title) for x in song.lines):
                 warn("No line of the words that were given has the title.")
                 take = replace(take, misses=(*take.misses, "title"))

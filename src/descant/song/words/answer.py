@@ -3,7 +3,7 @@
 import re
 import warnings
 
-from descant.errors import Advice, DescantWarning, blaming, warn
+from descant.errors import Advice, blaming, warn
 from descant.formats.sheets.blocks import classify, is_answer
 from descant.language.lyrics import Sheet, parse_lyrics
 from descant.music.song import Song
@@ -22,10 +22,11 @@ def may_answer(text: str) -> bool:
 
 def answered(blank: Song, text: str) -> Song | None:
     """The song with the text's lines in its slots, if it is an answer and they can go there."""
-    with blaming("lyrics"), warnings.catch_warnings(action="ignore", category=DescantWarning):
+    with blaming("lyrics"), warnings.catch_warnings(record=True, action="always") as unsung:
         sheet = parse_lyrics(text)
-    if song := _in_slots(sheet, blank):
-        parse_lyrics(text)  # It says what isn't sung.
+    if song := _in_slots(sheet, blank):  # If not, whoever lays it out says what isn't sung.
+        for note in unsung:
+            warnings.warn(note.message, stacklevel=2)
     elif not is_answer(text):
         return None
     brief, count = Brief.of(blank, explicit=True), sum(len(stanza.lines) for stanza in sheet)

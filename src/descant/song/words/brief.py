@@ -1,8 +1,9 @@
 """What a lyricist is asked for, and the interface that every lyricist has."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Protocol, Self
 
 from descant.errors import DescantError
@@ -56,6 +57,17 @@ class Brief:
         """The unwritten lines in order, less those that will take the words of another."""
         return [i for i in sorted(self.unwritten) if self.source(i) not in self.unwritten]
 
+    @property
+    def written(self) -> list[str]:
+        """Each line's text, which is empty while it is unwritten."""
+        return [x.text * (i not in self.unwritten) for i, x in enumerate(self.song.lines)]
+
+    def stand_in(self, index: int) -> str:
+        """What a line sings if no words are found for it: its old ones, or la la la."""
+        if spoken(old := self.song.lines[index].text):
+            return old
+        return " ".join(["La", *["la"] * (self.constraints(index).syllables[0] - 1)])
+
     def source(self, index: int) -> int | None:
         """The earlier line whose words come back in this one, if they can fit its notes."""
         lines = self.song.lines
@@ -75,6 +87,9 @@ class Brief:
         if not own.is_fixed:
             own = replace(own, syllables=range(count, max(count + 1, room.stop)), accents=())
         return replace(own, title=title.text)
+
+    def with_lines(self, texts: Mapping[int, str]) -> Self:
+        return reduce(lambda left, i: left.with_line(i, texts[i]), sorted(texts), self)
 
     def with_line(self, index: int, text: str) -> Self:
         """What is left to write, once this line has this text."""

@@ -15,7 +15,7 @@ from descant.language.words import split_line
 from descant.music.song import Line, Song
 from descant.nn.device import find_device
 from descant.nn.sampling import Sampling
-from descant.progress import report
+from descant.progress import report, report_words
 from descant.song.words.brief import TASK, Brief, Lyricist
 from descant.song.words.check import Checker, Severity
 from descant.song.words.lexicon import Lexicon
@@ -61,6 +61,7 @@ class LocalLyricist(Lyricist):
                 raise DescantError(cause, Advice("Try another", "seed"))
             brief = brief.with_line(job.index, text)
             report(TASK, total - len(brief.unwritten), total)
+            report_words(brief.written)
         return brief.song
 
     def suggest(self, brief: Brief, count: int) -> list[str]:

@@ -12,7 +12,7 @@ from descant.config import Config
 from descant.errors import Advice, DescantError, warn
 from descant.language.spelling import spoken
 from descant.music.song import Song
-from descant.progress import report
+from descant.progress import report, report_words
 from descant.song.words.brief import TASK, Brief, Lyricist, has_phrase
 from descant.song.words.check import Checker, Severity, listed
 from descant.song.words.exchange import offered, repair_text, request_text
@@ -45,22 +45,38 @@ class ServerLyricist(Lyricist):
             texts = checker.best(versions)
             if not texts:
                 raise self.chat.failure("sent no lyrics", self.chat.reply)
-            if not (failing := [x for x in checker.faults(texts) if x.severity > Severity.SLIGHT]):
-                break
+            failing = [x for x in checker.faults(texts) if x.severity > Severity.SLIGHT]
             asked = sorted({fault.line for fault in failing})
+            report_words(brief.with_lines({i: texts[i] for i in texts if i not in asked}).written)
+            if not failing:
+                break
             request = repair_text(listed(failing), VERSIONS)
         report(TASK, REQUESTS, REQUESTS)
-        if brief.hook is not None and not has_phrase(texts.get(brief.hook, ""), brief.song.title):
-            texts[brief.hook] = brief.song.title
+        return brief.with_lines(self._settled(checker, texts)).song
+
+    def _settled(self, checker: Checker, texts: dict[int, str]) -> dict[int, str]:
+        """What is sung. A line that can't be gets a stand-in, so that the others aren't lost."""
+        brief = checker.brief
+        if brief.hook is not None:
+            faults = checker.faults(texts, [brief.hook])
+            is_barred = any(fault.severity is Severity.BARRED for fault in faults)
+            if is_barred or not has_phrase(texts[brief.hook], brief.song.title):
+                texts = texts | {brief.hook: brief.song.title}
         failing = [fault for fault in checker.faults(texts) if fault.severity > Severity.SLIGHT]
-        if barred := [fault for fault in failing if fault.severity is Severity.BARRED]:
-            cause = f"didn't fit these lines in {REQUESTS} requests:{listed(barred)}\n"
-            raise self.chat.failure(f"{cause}Try again, or try a larger model")
-        if failing:
-            warn(f"These are the best lines that the server found:{listed(failing)}")
-        for index in brief.wanted:
-            brief = brief.with_line(index, texts[index])
-        return brief.song
+        barred = {fault.line: fault for fault in failing if fault.severity is Severity.BARRED}
+        unfit = f"didn't fit these lines in {REQUESTS} requests"
+        if len(barred) == len(brief.wanted):
+            cause = f"{unfit}:{listed(barred.values())}\nTry again, or try a larger model"
+            raise self.chat.failure(cause)
+        if barred:
+            warn(
+                f"The server {unfit}, so they keep their old words or sing la:"
+                f"{listed(barred.values())}\n",
+                Advice("Write them again", command="revise --line"),
+            )
+        if sung := [fault for fault in failing if fault.line not in barred]:
+            warn(f"These are the best lines that the server found:{listed(sung)}")
+        return texts | {index: brief.stand_in(index) for index in barred}
 
     def suggest(self, brief: Brief, count: int) -> list[str]:
         checker, (index, *_) = Checker(brief), brief.wanted
