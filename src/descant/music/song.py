@@ -45,10 +45,11 @@ class SungNote:
     start: int  # ticks
     end: int
     pitch: int
+    velocity: int = VOCAL_VELOCITY
 
 
 def sung_notes(notes: Notes) -> list[SungNote]:
-    return list(map(SungNote, notes.start.tolist(), notes.end.tolist(), notes.pitch.tolist()))
+    return list(map(SungNote, *(column.tolist() for column in notes.columns)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,4 +199,4 @@ class Song(Savable):
 
 def notes_of(lines: Iterable[Line]) -> Notes:
     sung = (note for line in lines for note in line.notes)
-    return Notes.of((note.start, note.end, note.pitch, VOCAL_VELOCITY) for note in sung)
+    return Notes.of((note.start, note.end, note.pitch, note.velocity) for note in sung)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol
 
 from descant.analysis import Analysis
 from descant.files import PathLike
@@ -10,6 +10,8 @@ from descant.music.song import Song
 from descant.music.take import Span, Take
 from descant.song.request import NewSongRequest, SongRequest
 from descant.song.steering import LineFeatures
+
+Kept = Literal["rhythm", "pitches"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class SongRegion:
     reworded: frozenset[int] = frozenset()  # their old words only show what must fit
     before: Song | None = None  # in a revision, the song as it was
     keeps_tune: bool = False  # whether a line's new tune stays close to its old one, or leaves it
+    keep: Kept | None = None  # what each new tune keeps, exactly, of the same line in `before`
 
 
 class SongWriter(Protocol):

@@ -58,7 +58,7 @@ def find_sung(score: Score, words: list[TimedWord]) -> FoundVocal:
     """The part that sings `words`, and the notes of each of them."""
     if not words:
         raise DescantError("It has no lyrics.")
-    match = _find_part(score, np.array([fragment.tick for word in words for fragment in word]))
+    match = find_part(score, np.array([fragment.tick for word in words for fragment in word]))
     if match and match.f1 >= _POOREST_MATCH:
         sung = underlay(words, match.melody, score.ticks_per_quarter, match.lag_ticks)
         if sung:
@@ -80,7 +80,7 @@ def _without(part: Part, sung: Notes) -> Part:
     return replace(part, notes=notes[~is_sung])
 
 
-def _find_part(score: Score, lyric_ticks: Ints) -> PartMatch | None:
+def find_part(score: Score, lyric_ticks: Ints) -> PartMatch | None:
     """The likeliest part, however poor its match; None if there is no pitched part."""
     ticks, quarter = np.unique(lyric_ticks), score.ticks_per_quarter
     matches = [

@@ -143,7 +143,7 @@ def divided(notes: list[SungNote], syllables: int) -> Iterator[tuple[SungNote, .
     for note, count in zip(notes, parts, strict=True):
         cuts = [note.start + (note.end - note.start) * i // count for i in range(count + 1)]
         for start, end in pairwise(cuts):
-            yield (SungNote(start, end, note.pitch),) if end > start else ()
+            yield (replace(note, start=start, end=end),) if end > start else ()
 
 
 def sections_of(words: list[SungWord], backing: Score) -> tuple[Section, ...]:
