@@ -85,9 +85,11 @@ def _transposition(anchors: Ints, drawn: Notes) -> int:
 
 
 def harmony_anchors(score: Score) -> dict[str, Any] | None:
-    if not (score.keys or score.chords):
+    if not (score.keys or score.chords or score.swing):
         return None
     return {
+        "band": score.band,
+        "swing": score.swing,
         "ticks_per_quarter": score.ticks_per_quarter,
         "keys": [(change.tick, change.key.name) for change in score.keys],
         "chords": [(*span.ticks, span.chord and asdict(span.chord)) for span in score.chords],
@@ -103,6 +105,9 @@ def with_harmony(score: Score, stored: dict[str, Any]) -> Score:
 
     keys = tuple(KeyChange(tick(at), Key.parse(name)) for at, name in stored["keys"])
     chords = [ChordSpan(tick(a), tick(b), x and _chord(x)) for a, b, x in stored["chords"]]
+    score = replace(score, band=str(stored.get("band", "")), swing=bool(stored.get("swing")))
+    if not (keys or chords):
+        return score
     stated = replace(score, keys=keys, chords=tuple(chords))
     then, now = unit_rows(np.array(stored["heard"], float)), _heard(stated)
     alike = np.array([(np.roll(then, shift, 1) * now).sum(1) for shift in range(12)])

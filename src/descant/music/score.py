@@ -118,6 +118,8 @@ class Score(Savable):
     own_grid: Grid | None = None  # for music that ignores the file's bar lines
     keys: tuple[KeyChange, ...] = ()  # if they were stated; the first is at tick 0
     chords: tuple[ChordSpan, ...] = ()  # those that were typed, in order
+    band: str = ""  # the one of descant's bands that plays them, if any
+    swing: bool = False  # whether its eighth notes were swung, so that new ones are too
     lyrics: str = ""  # the words that were typed with the chords, as a lyric sheet
     lyric_bars: tuple[range, ...] = ()  # of each of its lines
     closing_tick: int = 0  # the bars run at least this far, even where nothing sounds
