@@ -26,10 +26,11 @@ _SILENCE = 1e-4
 _BLOCK_FRAMES = 400 * STEP_FRAMES  # the loudness meter's
 _MOST_BLOCKS = 200
 _CHUNK_FRAMES = 10 * RATE
+_TO_MONO = np.full(2, 0.5, np.float32)
 
 
 def over_band(vocal: Floats, band: Floats, balance_db: float = 0.0) -> Floats:
-    """The mono vocal in a stereo room, clear above the band, which makes way for its words."""
+    """The stereo vocal in a room, clear above the band, which makes way for its words."""
     singing = ndimage.maximum_filter1d(_peaks(vocal) > _SILENCE, _HOLD_STEPS)
     _make_way(band, singing)
     wet = in_room(vocal, _ROOM_SECONDS, _ROOM_DB)
@@ -49,10 +50,15 @@ def _make_way(band: Floats, singing: Bools) -> None:
         channel -= np.multiply(hidden, dip, out=hidden)
 
 
-def in_room(mono: Floats, ring_seconds: float, level_db: float) -> Floats:
-    """A sound in the centre, with reverberation to both sides, which falls 60 dB as it rings."""
+def panned(mono: Floats, pan: float) -> Floats:
+    """In stereo, from -1 (left) to 1 (right), with the same power wherever it stands."""
+    return mono[:, None] * np.sqrt([1 - pan, 1 + pan], dtype=np.float32)
+
+
+def in_room(dry: Floats, ring_seconds: float, level_db: float) -> Floats:
+    """A sound with reverberation to both sides, which falls 60 dB as it rings. Mono is centred."""
     response = _room(ring_seconds).T * _gain(level_db)
-    stereo = np.repeat(mono[:, None], 2, axis=1)
+    mono, stereo = (dry, panned(dry, 0)) if dry.ndim == 1 else (dry @ _TO_MONO, dry)
     for start in range(0, len(mono), _CHUNK_FRAMES):
         ring = signal.fftconvolve(mono[start : start + _CHUNK_FRAMES, None], response)
         stereo[start : start + len(ring)] += ring[: len(mono) - start]

@@ -1,7 +1,7 @@
 """From a Score or a Song to its sound."""
 
 import weakref
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,16 @@ from descant.audio.files import RATE, read_recording, recording_seconds, write_s
 from descant.errors import Advice, DescantError, blaming
 from descant.files import PathLike
 from descant.music.score import Part, Score
-from descant.music.song import Section, Song, Voice
+from descant.music.song import (
+    HARMONY_RANGES,
+    Section,
+    Song,
+    VocalPart,
+    VocalRange,
+    Voice,
+    harmony_voice,
+    notes_of,
+)
 from descant.progress import report
 
 _HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
@@ -115,15 +124,13 @@ _latest: dict[Hashable, Floats] = {}
 
 
 def stems(music: Score | Song, options: AudioOptions = _DEFAULTS) -> Stems:
-    """The vocal and the band as they sound in the mix. A Score is only played."""
+    """The voices and the band as they sound in the mix. A Score is only played."""
     from descant.audio import mix
 
     song = music if isinstance(music, Song) else Song(music, ())
     _check(song, options)
     vocal, band = _tracks(song, options)
-    if options.vocal_only or not vocal.any():
-        vocal = np.repeat(vocal[:, None], 2, axis=1)
-    else:
+    if vocal.any() and not options.vocal_only:
         vocal = mix.over_band(vocal, band, options.balance_db)
     mix.master(vocal, band)
     report("Mixing", 1, 1)
@@ -134,7 +141,9 @@ def _check(song: Song, options: AudioOptions) -> None:
     notes = song.notes
     if not len(notes) and (options.vocal_only or options.recording):
         raise DescantError("This music has no vocal to sing.", Advice("Write one", command="sing"))
-    end_tick = max(solo.notes.end.max(initial=song.backing.end_tick) for solo in _solos(song))
+    end_tick = max(
+        x.notes.end.max(initial=song.backing.end_tick) for x in (song, *song.other_voices)
+    )
     limits.AUDIO_SECONDS.check(float(song.backing.tempo.seconds(end_tick)), "The music")
     check_recording(song, options)
     prepare(song.voice if len(notes) else None, options)
@@ -164,21 +173,30 @@ def _band(backing: Score, options: AudioOptions) -> Floats:
 
 
 def _vocal(song: Song, options: AudioOptions) -> Floats:
-    """Every voice, mono and dry, from the recording's start or else the backing's first tick."""
-    lead, *others = (_voice(solo, options) for solo in _solos(song))
-    frames = max(map(len, (lead, *others)))
-    vocal = _padded(lead, frames)
-    for other in others:
-        vocal[: len(other)] += _OTHER_VOICE_GAIN * other
-    delay = round(options.offset_seconds * RATE)
-    return np.pad(vocal, (delay, 0)) if delay > 0 else vocal[-delay:]
+    """Every voice, dry and panned, from the recording's start or else the backing's first tick."""
+    from descant.audio.mix import panned
 
-
-def _solos(song: Song) -> Iterator[Song]:
-    """Each voice as the lead of a song, starting with the lead."""
-    yield song
+    vocal = panned(_voice(song, options), 0)
     for part in song.other_voices:
-        yield Song(song.backing, (Section("verse", range(0), part.lines),), part.voice)
+        other = _OTHER_VOICE_GAIN * _voice(_solo(song, part, options), options)
+        vocal = _padded(vocal, max(len(vocal), len(other)))
+        vocal[: len(other)] += panned(other, part.pan)
+    delay = round(options.offset_seconds * RATE)
+    return np.pad(vocal, ((delay, 0), (0, 0))) if delay > 0 else vocal[-delay:]
+
+
+def _solo(song: Song, part: VocalPart, options: AudioOptions) -> Song:
+    """Another voice as a song's lead. Where the lead is sung in another octave, so is it."""
+    lines, voice = part.lines, part.voice
+    if len(song.notes) and not options.hummed:
+        from descant.audio.voice.phrases import sung_shift
+
+        if shift := sung_shift(song):
+            lines = tuple(line.transposed(shift) for line in lines)
+            voice = harmony_voice(notes_of(lines).pitch, song.voice)
+    lowest, highest = HARMONY_RANGES[voice]
+    span = part.vocal_range or VocalRange(lowest, highest, (lowest + highest) // 2, is_typed=True)
+    return Song(song.backing, (Section("verse", range(0), lines),), voice, vocal_range=span)
 
 
 def _voice(song: Song, options: AudioOptions) -> Floats:

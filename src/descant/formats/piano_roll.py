@@ -5,7 +5,7 @@ import textwrap
 import threading
 import warnings
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import cycle, pairwise
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _INK, _FAINT, _PAPER, _MISSED = "#23272f", "#8a919e", "#fdfcf9", "#b3261e"
 _GIVEN, _NEW = "#5b7fa6", "#e2602c"
+_OTHER_VOICES = "#2a9d6f", "#9b59b6", "#c9a100"
 _TINTS = ("#eef2f7", "#fdf0e4", "#edf5ee", "#f5eef7", "#fbf6df")
 _WIDTH_INCHES, _ROW_INCHES, _HEAD_INCHES, _LEFT_INCHES = 14.0, 2.6, 0.75, 0.55
 _WORD_POINTS = 8.5
@@ -55,6 +56,7 @@ class _Picture:
     spans: list[tuple[float, float, Span]]
     words: list[tuple[float, str]]
     bar_lines: Floats
+    other_voices: list[TimedNotes]
 
     @property
     def seconds(self) -> float:
@@ -110,7 +112,9 @@ def _picture(work: Material) -> _Picture:
     drawn = work.spans if isinstance(work, Take) and isinstance(music, Score) else ()
     spans = drawn or _section_spans(music, score)
     timed = [(float(seconds(x.start_tick)), float(seconds(x.end_tick)), x) for x in spans]
-    return _Picture(given, new, timed, words, seconds(analysis.grid.bar_ticks))
+    others = music.other_voices if isinstance(music, Song) else ()
+    voices = [score.in_seconds(other.notes) for other in others]
+    return _Picture(given, new, timed, words, seconds(analysis.grid.bar_ticks), voices)
 
 
 def _section_spans(music: Score | Song, score: Score) -> tuple[Span, ...]:
@@ -144,7 +148,9 @@ def _row_starts(picture: _Picture) -> list[float]:
 
 
 def _draw_row(axes: "Axes", picture: _Picture, start: float, end: float) -> None:
-    pitches = np.concatenate([picture.given.pitch, picture.new.pitch, [55, 72]])
+    pitches = np.append(
+        TimedNotes.join([picture.given, picture.new, *picture.other_voices]).pitch, [55, 72]
+    )
     low, high = pitches.min() - 2, pitches.max() + 2
     lane = 0.12 * (high - low) if picture.words else 0
     axes.set(xlim=(start, end), ylim=(low - lane, high), facecolor=_PAPER)
@@ -158,6 +164,8 @@ def _draw_row(axes: "Axes", picture: _Picture, start: float, end: float) -> None
     axes.vlines(list(marks), low, high, color=_INK, alpha=0.12, linewidth=0.6)
     _draw_spans(axes, picture, start, end)
     _draw_notes(axes, picture.given, _GIVEN, 0.55 if picture.words else 1.0)
+    for notes, colour in zip(picture.other_voices, cycle(_OTHER_VOICES)):
+        _draw_notes(axes, notes, colour, 1.0)
     _draw_notes(axes, picture.new, _NEW, 1.0, thickness=1.3 if picture.words else 0.9)
     _draw_words(axes, [word for word in picture.words if start <= word[0] < end], low - lane / 2)
 

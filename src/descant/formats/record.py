@@ -173,7 +173,12 @@ def _song(song: Song) -> dict[str, Any]:
             for each in song.sections
         ],
         "other_voices": [
-            {"name": each.name, "voice": each.voice, "lines": list(map(_line, each.lines))}
+            {
+                "name": each.name,
+                "voice": each.voice,
+                "range": each.vocal_range and asdict(each.vocal_range),
+                "lines": list(map(_line, each.lines)),
+            }
             for each in song.other_voices
         ],
     }

@@ -1,4 +1,4 @@
-"""A vocal for singing synthesisers: OpenUtau's .ustx and UtaFormatix's .ufdata."""
+"""A track for each voice, for singing synthesisers: OpenUtau's .ustx and UtaFormatix's .ufdata."""
 
 import json
 import re
@@ -8,10 +8,11 @@ from itertools import pairwise
 
 from descant.formats.midi.vocal import VOCAL_NAME
 from descant.formats.text import one_line
-from descant.music.song import Song, Word
+from descant.music.song import Song, VocalPart, Word
 from descant.music.time import Grid, Meter
 
 _QUARTER = 480
+_OTHER_VOICE_DB = -5
 _NEXT_SYLLABLE = "+"
 _PHONEMIZER = "OpenUtau.Plugin.Builtin.ArpasingPhonemizer"
 
@@ -30,10 +31,6 @@ class _Quoted(str):
 
 
 def ufdata_bytes(song: Song) -> bytes:
-    notes = [
-        {"key": note.pitch, "tickOn": note.start, "tickOff": note.end, "lyric": note.lyric}
-        for note in _notes(song, melisma="-")
-    ]
     project = {
         "name": one_line(song.backing.title) or VOCAL_NAME,
         "measurePrefix": 0,
@@ -42,7 +39,10 @@ def ufdata_bytes(song: Song) -> bytes:
             for bar, meter in _meters(song).items()
         ],
         "tempos": [{"tickPosition": tick, "bpm": bpm} for tick, bpm in _bpms(song).items()],
-        "tracks": [{"name": VOCAL_NAME, "notes": notes}],
+        "tracks": [
+            {"name": part.name, "notes": list(map(_ufdata_note, _notes(song, part, melisma="-")))}
+            for part in _voices(song)
+        ],
     }
     return json.dumps({"formatVersion": 1, "project": project}, indent=1).encode()
 
@@ -56,7 +56,12 @@ def ustx_bytes(song: Song) -> bytes:
     Dumper.add_representer(
         _Quoted, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", text, '"')
     )
-    notes = [_ustx_note(note) for note in _notes(song, melisma="+~")]
+    tracks, parts = [], []
+    for number, part in enumerate(_voices(song)):
+        name, notes = _Quoted(part.name), list(map(_ustx_note, _notes(song, part, melisma="+~")))
+        place = {"pan": round(100 * part.pan), "volume": _OTHER_VOICE_DB} if number else {}
+        tracks.append({"track_name": name, "phonemizer": _PHONEMIZER} | place)
+        parts.append({"name": name, "track_no": number, "position": 0, "notes": notes})
     project = {
         "ustx_version": _Quoted("0.6"),
         "name": _Quoted(one_line(song.backing.title) or VOCAL_NAME),
@@ -66,10 +71,18 @@ def ustx_bytes(song: Song) -> bytes:
             {"bar_position": bar, "beat_per_bar": meter.numerator, "beat_unit": meter.denominator}
             for bar, meter in _meters(song).items()
         ],
-        "tracks": [{"track_name": VOCAL_NAME, "phonemizer": _PHONEMIZER}],
-        "voice_parts": [{"name": VOCAL_NAME, "track_no": 0, "position": 0, "notes": notes}],
+        "tracks": tracks,
+        "voice_parts": parts,
     }
     return yaml.dump(project, Dumper=Dumper, sort_keys=False, allow_unicode=True).encode()
+
+
+def _voices(song: Song) -> tuple[VocalPart, ...]:
+    return VocalPart(VOCAL_NAME, song.lines), *song.other_voices
+
+
+def _ufdata_note(note: _Note) -> dict[str, object]:
+    return {"key": note.pitch, "tickOn": note.start, "tickOff": note.end, "lyric": note.lyric}
 
 
 def _ustx_note(note: _Note) -> dict[str, object]:
@@ -84,10 +97,10 @@ def _ustx_note(note: _Note) -> dict[str, object]:
     }
 
 
-def _notes(song: Song, melisma: str) -> Iterator[_Note]:
+def _notes(song: Song, part: VocalPart, melisma: str) -> Iterator[_Note]:
     """Rounding to 480 ticks a quarter must leave no note empty or under the next."""
     now = 0
-    for word in (word for line in song.lines for word in line.words):
+    for word in (word for line in part.lines for word in line.words):
         for note in _word_notes(word, melisma):
             start = max(_ticks(song, note.start), now)
             now = max(_ticks(song, note.end), start + 1)

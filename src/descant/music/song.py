@@ -1,9 +1,14 @@
 """A song: sections hold line slots, slots get words, and words get notes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Literal, Self
+from itertools import pairwise
+from typing import Literal, Self, get_args
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from descant.arrays import Ints
 from descant.errors import DescantError, unknown
 from descant.music.naming import parse_range
 from descant.music.notes import Notes
@@ -13,6 +18,12 @@ Voice = Literal["female", "male"]
 # MIDI pitches: G3 to E5, and D3 to B4. `python -m benchmarks.voices` finds them in real vocals.
 VOICE_RANGES: dict[Voice, tuple[int, int]] = {"female": (55, 76), "male": (50, 71)}
 VOCAL_VELOCITY = 96
+# A harmony lies outside the lead, so it has a choir's ranges: F3 to A5, and G2 to B4.
+HARMONY_RANGES: dict[Voice, tuple[int, int]] = {"female": (53, 81), "male": (43, 71)}
+
+HarmonyKind = Literal["above", "below", "descant"]
+HARMONY_NAMES: dict[HarmonyKind, str] = {x: f"Harmony {x}" for x in get_args(HarmonyKind)}
+_PANS = {"above": 0.45, "below": -0.45, "descant": -0.7, None: 0.25}
 
 _SINGABLE = range(36, 89)  # C2 to E6
 _NARROWEST = 7  # semitones
@@ -113,6 +124,12 @@ class Line:
         )
         return replace(self, words=tuple(words))
 
+    def with_each_note(self, changed: Callable[[SungNote], SungNote]) -> Self:
+        return self.with_tune(tuple(map(changed, each.notes)) for each in self.syllables)
+
+    def transposed(self, semitones: int) -> Self:
+        return self.with_each_note(lambda note: replace(note, pitch=note.pitch + semitones))
+
 
 @dataclass(frozen=True, slots=True)
 class Section:
@@ -141,8 +158,20 @@ class VocalPart:
     """A voice that sings beside the lead, such as a harmony."""
 
     name: str  # also that of its MIDI track
-    lines: tuple[Line, ...]
+    lines: tuple[Line, ...]  # only those that it sings
     voice: Voice = "female"
+    vocal_range: VocalRange | None = None  # if the user chose one
+
+    @property
+    def kind(self) -> HarmonyKind | None:
+        """The harmony that its name says it is. A DAW may have added to the name."""
+        named = (kind for kind, name in HARMONY_NAMES.items() if name.lower() in self.name.lower())
+        return next(named, None)
+
+    @property
+    def pan(self) -> float:
+        """Its place in the mix, from -1 (left) to 1 (right). The lead is in the centre."""
+        return _PANS[self.kind]
 
     @property
     def notes(self) -> Notes:
@@ -187,6 +216,12 @@ class Song(Savable):
             found.append(SungSection(section.kind, number, section.bars, lines))
         return tuple(found)
 
+    def line_at(self, ticks: ArrayLike) -> Ints:
+        """The index of the line that is being sung at each tick, or was last, or is just due."""
+        early, notes = self.backing.early_ticks, (line.notes for line in self.lines)
+        turns = [max(b[0].start - early, a[-1].start + 1) for a, b in pairwise(notes)]
+        return np.searchsorted(turns, ticks, side="right")
+
     def with_lines(self, lines: Iterable[Line]) -> Self:
         """The same sections, holding these lines in place of their own."""
         new = iter(lines)
@@ -195,6 +230,15 @@ class Song(Savable):
             for section in self.sections
         )
         return replace(self, sections=tuple(sections))
+
+
+def harmony_voice(pitches: Ints, preferred: Voice) -> Voice:
+    """The singer who can reach most of these pitches, or `preferred` if both can."""
+
+    def beyond(voice: Voice) -> tuple[int, bool]:
+        return int((pitches != pitches.clip(*HARMONY_RANGES[voice])).sum()), voice != preferred
+
+    return min(HARMONY_RANGES, key=beyond)
 
 
 def notes_of(lines: Iterable[Line]) -> Notes:

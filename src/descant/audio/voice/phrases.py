@@ -54,14 +54,7 @@ class Phrase:
 
 def phrases_of(song: Song) -> list[Phrase]:
     """The lead's phrases, moved by octaves where the voice can't sing them as written."""
-    tempo, written = song.backing.tempo, song.vocal_range
-    low, high = _REACH[song.voice]
-    shift = 0
-    if written and written.is_typed:
-        low, high = min(low, written.lowest), max(high, written.highest)
-    elif written:  # It may have been written for the other voice.
-        shift = 12 * round(((low + high) / 2 - written.centre) / 12)
-    usual_shift = _octave_shift(song.notes.pitch.tolist(), (low, high), shift)
+    tempo, (low, high), usual_shift = song.backing.tempo, _reach(song), sung_shift(song)
     phrases = []
     for line in song.lines:
         if pitches := [note.pitch for note in line.notes]:
@@ -71,6 +64,21 @@ def phrases_of(song: Song) -> list[Phrase]:
     for i in range(len(phrases) - 1):
         phrases[i : i + 2] = _with_breath(phrases[i], phrases[i + 1])
     return phrases
+
+
+def sung_shift(song: Song) -> int:
+    """The octaves, in semitones, from where the lead is written to where most of it is sung."""
+    written, reach, shift = song.vocal_range, _reach(song), 0
+    if written and not written.is_typed:  # It may have been written for the other voice.
+        shift = 12 * round((sum(reach) / 2 - written.centre) / 12)
+    return _octave_shift(song.notes.pitch.tolist(), reach, shift)
+
+
+def _reach(song: Song) -> tuple[int, int]:
+    (low, high), written = _REACH[song.voice], song.vocal_range
+    if written and written.is_typed:
+        return min(low, written.lowest), max(high, written.highest)
+    return low, high
 
 
 def _octave_shift(pitches: Sequence[int], reach: tuple[int, int], preferred: int) -> int:

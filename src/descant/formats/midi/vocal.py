@@ -1,17 +1,18 @@
-"""A Song as one Score: its backing, and a Vocal track with the words as MIDI events."""
+"""A Song as one Score: its backing, and a track for each voice, with its words as MIDI events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from operator import attrgetter
 
 from descant.formats.midi.editing import add_part
 from descant.formats.text import one_line
-from descant.music.score import Score, Text
+from descant.music.score import CONTROL_CHANGE, Event, Part, Score, Text
 from descant.music.sections import marked_sections
 from descant.music.song import Line, Song
 
 VOCAL_NAME = "Vocal"
-_VOICE_OOHS = 53
+VOICE_OOHS = 53
+_PAN = 10
 # A karaoke player takes these for line marks and headers, so the words get look-alikes.
 _KARAOKE_SAFE = str.maketrans("/\\@", "∕⧵＠")
 
@@ -19,11 +20,17 @@ _KARAOKE_SAFE = str.maketrans("/\\@", "∕⧵＠")
 def with_lyrics(song: Song) -> Score:
     """Lyric events by RP-017: a space ends a word, CR a line and LF a stanza."""
     score = _with_vocal(song)
-    return _with_texts(score, _lyric_events(song, score.parts[-1].track))
+    voices = *(_sung([other.lines]) for other in song.other_voices), sung_stanzas(song)
+    for stanzas, part in zip(voices, score.parts[-len(voices) :], strict=True):
+        score = _with_texts(score, lyric_events(stanzas, part))
+    return score
 
 
 def with_karaoke(song: Song) -> Score:
-    """Text events as a .kar file has them: a space starts a word, / a line and \\ a stanza."""
+    """Text events as a .kar file has them: a space starts a word, / a line and \\ a stanza.
+
+    A player shows every word that it finds, so only the lead's are written.
+    """
     score = _with_vocal(song)
     own = tuple(text for text in score.texts if text.kind != "text" or text.text[:1] != "@")
     return _with_texts(replace(score, texts=own), _karaoke_events(song, score.parts[-1].track))
@@ -37,18 +44,27 @@ def _with_vocal(song: Song) -> Score:
         marked = (each for each in song.sections if each.bars and each.bars.start < len(lines))
         texts += [Text(lines[each.bars.start], each.kind.capitalize(), "marker") for each in marked]
     score = replace(song.backing, texts=tuple(texts))
-    for other in song.other_voices:  # their words are in the record alone
-        score = add_part(score, other.notes, other.name, _VOICE_OOHS)
-    return add_part(score, song.notes, VOCAL_NAME, _VOICE_OOHS)
+    for other in song.other_voices:
+        score = _panned(add_part(score, other.notes, other.name, VOICE_OOHS), other.pan)
+    return add_part(score, song.notes, VOCAL_NAME, VOICE_OOHS)
+
+
+def _panned(score: Score, pan: float) -> Score:
+    """With its last part placed, unless that shares a channel."""
+    *others, part = score.parts
+    if any(other.channel == part.channel for other in others):
+        return score
+    data = bytes((CONTROL_CHANGE | part.channel, _PAN, round(64 + 63 * pan)))
+    return replace(score, events=(Event(0, part.track, data), *score.events))
 
 
 def _with_texts(score: Score, texts: Iterator[Text]) -> Score:
     return replace(score, texts=tuple(sorted((*score.texts, *texts), key=attrgetter("tick"))))
 
 
-def _lyric_events(song: Song, track: int) -> Iterator[Text]:
-    onsets = set(song.notes.start.tolist())
-    for stanza in sung_stanzas(song):
+def lyric_events(stanzas: Iterable[Iterable[Line]], part: Part) -> Iterator[Text]:
+    onsets, track = set(part.notes.start.tolist()), part.track
+    for stanza in stanzas:
         for line in stanza:
             for word in line.words:
                 for place, syllable in enumerate(word.syllables, 1):
@@ -79,8 +95,13 @@ def _karaoke_events(song: Song, track: int) -> Iterator[Text]:
 
 def sung_stanzas(song: Song) -> list[list[Line]]:
     """For each section that sings, the lines that have both words and a tune."""
-    stanzas = (
-        [line for line in section.lines if line.words and all(s.notes for s in line.syllables)]
-        for section in song.sections
-    )
+    return _sung(section.lines for section in song.sections)
+
+
+def is_sung(line: Line) -> bool:
+    return bool(line.words) and all(syllable.notes for syllable in line.syllables)
+
+
+def _sung(groups: Iterable[Iterable[Line]]) -> list[list[Line]]:
+    stanzas = (list(filter(is_sung, lines)) for lines in groups)
     return [stanza for stanza in stanzas if stanza]

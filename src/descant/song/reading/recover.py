@@ -4,15 +4,15 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
 from difflib import SequenceMatcher
-from functools import reduce
-from itertools import islice, pairwise, starmap
+from itertools import islice, pairwise, repeat, starmap
 from typing import Any
 
 import numpy as np
 
+from descant import limits
 from descant.analysis.beats import find_grid
 from descant.errors import DescantError, warn
-from descant.formats.midi.vocal import VOCAL_NAME, with_karaoke, with_lyrics
+from descant.formats.midi.vocal import VOCAL_NAME, is_sung, with_karaoke, with_lyrics
 from descant.formats.record import DAMAGED, read_record
 from descant.language.phonemes import PHONEMES, count_syllables
 from descant.music.score import Part, Score
@@ -33,6 +33,7 @@ from descant.music.song import (
 from descant.music.time import Grid
 from descant.settings import settings
 from descant.song.reading.extract import extract
+from descant.song.reading.voices import split_voices, voice_of, without_part
 
 _MOST_MATCHED_WORDS = 2000  # past it, the commonest words are passed over to save time
 _FIRST_RANGES = {"female": VocalRange(52, 74, 63), "male": VocalRange(40, 62, 51)}
@@ -42,8 +43,14 @@ def recover(score: Score) -> Song | None:
     """None if nothing in the score is sung.
 
     The notes and words are always the file's. The record adds what MIDI has no place for:
-    the voice and its range, the topic, sections, slots, pronunciations and other voices' words.
+    the voices and their ranges, the topic, sections, slots and pronunciations.
     """
+    score, tracks = split_voices(score, _recorded_voices(score))
+    song = _lead(score)
+    return song and replace(song, other_voices=tuple(voice_of(track, song) for track in tracks))
+
+
+def _lead(score: Score) -> Song | None:
     vocal = _vocal_part(score)
     recorded = _recorded_song(score, sung_notes(vocal.notes) if vocal else [])
     if recorded and vocal:
@@ -71,13 +78,8 @@ def _vocal_part(score: Score) -> Part | None:
 
 def _without(score: Score, vocal: Part) -> Score:
     """The backing: all but the vocal's track, with any other part that a DAW has merged into it."""
-    backing = score.with_parts(part for part in score.parts if part is not vocal)
-    texts = tuple(t for t in score.texts if t.track != vocal.track or t.kind == "marker")
-    texts = tuple(text for text in texts if not text.text.startswith("@K"))
-    if any(part.track == vocal.track for part in backing.parts):
-        return replace(backing, texts=texts)
-    events = tuple(event for event in score.events if event.track != vocal.track)
-    return replace(backing, texts=texts, events=events)
+    own = (t for t in score.texts if t.track == vocal.track and t.kind != "marker")
+    return without_part(score, vocal, [*own, *(t for t in score.texts if t.text.startswith("@K"))])
 
 
 def _is_intact(song: Song, score: Score, vocal: Part) -> bool:
@@ -233,20 +235,20 @@ def _song(stored: dict[str, Any], score: Score, notes: Iterator[SungNote]) -> So
         quarters = np.array(grid["beat_quarters"], float)
         score = replace(score, own_grid=Grid(ticks, quarters, np.array(grid["downbeats"], int)))
     song = Song(score, sections, record["voice"], str(record["about"]), _range(stored))
-    song = replace(song, title=str(record.get("title", "")), tone=str(record.get("tone", "")))
-    return reduce(_with_voice, record.get("other_voices", ()), song)
+    return replace(song, title=str(record.get("title", "")), tone=str(record.get("tone", "")))
 
 
-def _with_voice(song: Song, record: dict[str, Any]) -> Song:
-    """With one more voice. If its track no longer has a note for each, it stays in the band."""
-    for part in (part for part in song.backing.parts if part.name == record["name"]):
-        notes = iter(sung_notes(part.notes))
-        lines = _lines(record, notes)
-        is_whole = all(syllable.notes for line in lines for syllable in line.syllables)
-        if is_whole and not any(notes) and record["voice"] in VOICE_RANGES:
-            voices = *song.other_voices, VocalPart(part.name, lines, record["voice"])
-            return replace(song, backing=_without(song.backing, part), other_voices=voices)
-    return song
+def _recorded_voices(score: Score) -> list[VocalPart]:
+    """The record's other voices, with blanks for their notes. A damaged record has none."""
+    blanks = repeat(SungNote(0, 0, 0), limits.NOTES.most)
+    try:
+        voices = [
+            VocalPart(str(x["name"]), _lines(x, blanks), x["voice"], _span(x.get("range")))
+            for x in read_record(score)["song"]["other_voices"]
+        ]
+    except DAMAGED:
+        return []
+    return [replace(x, lines=tuple(filter(is_sung, x.lines))) for x in voices if _can_sing(x)]
 
 
 def _range(stored: dict[str, Any]) -> VocalRange | None:
@@ -256,9 +258,13 @@ def _range(stored: dict[str, Any]) -> VocalRange | None:
         if typed := stored.get("options", {}).get("range"):
             return VocalRange.of(song["voice"], typed)
         return _FIRST_RANGES[song["voice"]]
-    if song["range"] is None:
+    return _span(song["range"])
+
+
+def _span(stored: dict[str, Any] | None) -> VocalRange | None:
+    if stored is None:
         return None
-    span = settings(VocalRange, song["range"], "the record")
+    span = settings(VocalRange, stored, "the record")
     return span if 0 <= span.lowest < span.centre < span.highest <= 127 else None
 
 
@@ -277,13 +283,18 @@ def _lines(record: dict[str, Any], notes: Iterator[SungNote]) -> tuple[Line, ...
     return tuple(lines)
 
 
-def _is_sound(song: Song) -> bool:
-    lines = [*song.lines, *(line for other in song.other_voices for line in other.lines)]
-    sounds = [syllable.phonemes for line in lines for syllable in line.syllables]
+def _can_sing(singer: Song | VocalPart) -> bool:
+    sounds = [syllable.phonemes for line in singer.lines for syllable in line.syllables]
     return (
-        song.voice in list(VOICE_RANGES)
-        and all(word.syllables for line in lines for word in line.words)
+        singer.voice in list(VOICE_RANGES)
+        and all(word.syllables for line in singer.lines for word in line.words)
         and all(set(each) <= set(PHONEMES) and count_syllables(each) <= 1 for each in sounds)
+    )
+
+
+def _is_sound(song: Song) -> bool:
+    return (
+        _can_sing(song)
         and all(
             earlier is None or earlier in range(number)
             for number, line in enumerate(song.lines)
