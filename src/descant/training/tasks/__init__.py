@@ -13,6 +13,7 @@ from descant.training.corpora.store import Split
 from descant.training.recipe import Recipe
 
 TASKS = {
+    "chords": "chords:ChordTask",
     "g2p": "g2p:G2PTask",
     "lyrics": "lyrics:LyricsTask",
     "melody": "melody:MelodyTask",

@@ -1,0 +1,229 @@
+"""Many drafts of a few bars' chords, under rules for cadences, and a choice among them."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import islice
+
+import numpy as np
+
+from descant.analysis.progressions.steps import (
+    BASS,
+    COLOUR,
+    IN_KEY,
+    SIZES,
+    TRIAD,
+    TRIAD_TONES,
+    ChordSteps,
+    chord_of,
+)
+from descant.arrays import Bools, Floats, Ints, runs
+from descant.files import PathLike
+from descant.music.chords import ChordSpan
+from descant.music.keys import SCALES, Key
+from descant.music.notes import Notes
+from descant.music.song import Section
+from descant.music.time import Grid
+from descant.nn.sampling import Rule, Sampling, sample
+
+_DRAFTS = 48
+_CHUNK = 8  # steps of a melody that are chosen at a time, with as many more in view
+_SUSPENDED = 3
+# Triads, in major and in minor.
+_TONIC, _DOMINANTS = (0, 21), ((7,), (4, 16, 7))
+_SUBDOMINANTS = (5,), (14, 5)
+
+
+@dataclass(frozen=True)
+class Character:
+    """What the model is told of a whole song, each from 1 (least) up. See `steps.CUES`."""
+
+    traditional: int = 1
+    bright: int = 2
+    chromatic: int = 1
+    restless: int = 2
+
+
+@dataclass(frozen=True)
+class ProgressionWeights:
+    """What counts for or against a draft, in nats."""
+
+    likelihood: float = 0.25  # of a section's; at 1, the dullest would win
+    few_chords: float = 3.0  # for each that a section has short of four
+    stuck: float = 1.5  # for each step that a chord lasts past two bars
+    early: float = 2.0  # for each chord that starts in mid-bar and crosses the bar line
+    period: float = 2.5  # if its second half opens as its first does
+    alike: float = 10.0  # times the share of its steps that have another section's chords
+    same_opening: float = 1.5  # if it starts on the chord that another section does
+    chord_tones: float = 1.5  # times the share of a step in which the tune sings its triad
+    foreign: float = 1.0  # for each step with a triad from outside the key
+
+
+WEIGHTS = ProgressionWeights()
+
+
+@dataclass
+class TriadRule(Rule):
+    """Masks and biases the triad of each step in turn."""
+
+    masks: Bools  # (steps, triads)
+    biases: Floats
+    step: int = 0
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        return self.masks[self.step] if drawn.shape[1] == TRIAD else None
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        return self.biases[self.step] if drawn.shape[1] == TRIAD else None
+
+    def advance(self, step: Ints) -> None:
+        self.step += 1
+
+
+def chords_for(
+    melody: Notes,
+    grid: Grid,
+    keys: Sequence[Key],
+    seed: int | None = None,
+    model: PathLike | None = None,
+    weights: ProgressionWeights = WEIGHTS,
+) -> tuple[ChordSpan, ...]:
+    """Chords for a melody, end to end over the grid's bars. They change on half bars.
+
+    Args:
+        melody: One note at a time, in the grid's ticks. If it ends on a note of the tonic chord,
+            so do the chords.
+        grid: Its beats and bars.
+        keys: The key in each bar.
+        seed: Each gives other chords. None gives the likeliest that the search finds.
+        model: A folder of weights, in place of descant's own.
+        weights: Those of the search.
+    """
+    steps = ChordSteps.of(grid, keys, melody)
+    minor, rng = steps.cue("minor"), np.random.default_rng(seed or 0)
+    fits = steps.tune[:, :12] @ TRIAD_TONES.T
+    biases = weights.chord_tones * fits - weights.foreign * ~IN_KEY[minor]
+    masks = np.ones(fits.shape, bool)
+    if len(melody):
+        last = int(steps.ticks[1:-1].searchsorted(melody.start[-1], "right"))
+        last += bool(steps.ticks[last + 1] < (melody.start[-1] + melody.end[-1]) / 2)
+        last, tonic = min(last, len(steps) - 1), _TONIC[minor[-1]]
+        if TRIAD_TONES[tonic, (melody.pitch[-1] - steps.scales[last]) % 12]:
+            masks[last:] = _only(tonic)
+    tokens = np.zeros((0, len(SIZES)), np.int64)
+    while (first := len(tokens)) < len(steps):
+        ahead = slice(first, first + 2 * _CHUNK)
+        drafts, log_probs, _ = _drafts(steps, tokens, masks[ahead], biases[ahead], 0.8, rng, model)
+        gains = np.take_along_axis(biases[ahead], drafts[..., TRIAD].T, 1).sum(0)
+        chance = 0 if seed is None else 1.5 * rng.gumbel(size=_DRAFTS)
+        tokens = np.vstack([tokens, drafts[(log_probs + gains + chance).argmax(), :_CHUNK]])
+    return steps.spans(_tidied(tokens, steps))
+
+
+def draw_progressions(
+    sections: Sequence[Section],
+    grid: Grid,
+    key: Key,
+    bar_seconds: float,
+    character: Character,
+    seed: int,
+) -> tuple[ChordSpan, ...]:
+    """Chords for sections that cover the grid, each unlike those before it.
+
+    A chorus, or the verse of a song with none, closes on the tonic. The rest stay open, on the
+    dominant or the subdominant.
+    """
+    known = [replace(x, kind=x.kind * (x.kind in ("verse", "chorus"))) for x in sections]
+    steps = ChordSteps.of(grid, [key] * grid.bars).in_form(known, bar_seconds)
+    steps, minor = steps.told(**asdict(character)), int(key.mode == "minor")
+    rng, tokens = np.random.default_rng(seed), np.zeros((0, len(SIZES)), np.int64)
+    earlier: list[Ints] = []
+    for section in sections:
+        halves = steps.cue("half")[np.isin(steps.bars, section.bars)]
+        closes = section.kind == closing_kind([x.kind for x in sections])
+        masks = _cadence(section.kind, len(halves), minor, closes)
+        biases = np.tile(-WEIGHTS.foreign * ~IN_KEY[minor], (len(masks), 1))
+        drafts, log_probs, log_kept = _drafts(steps, tokens, masks, biases, 1.0, rng)
+        flaws = [_flaws(draft[:, TRIAD], halves, earlier) for draft in drafts]
+        best = drafts[(WEIGHTS.likelihood * log_probs + log_kept - flaws).argmax()]
+        tokens, earlier = np.vstack([tokens, best]), [*earlier, best[:, TRIAD]]
+    return steps.spans(_tidied(tokens, steps))
+
+
+def closing_kind(kinds: Sequence[str]) -> str:
+    """The kind of section whose chords come home."""
+    return next(kind for kind in ("chorus", "verse", *kinds) if kind in kinds)
+
+
+def _only(*triads: int) -> Bools:
+    return np.isin(np.arange(SIZES[TRIAD]), triads)
+
+
+def _cadence(kind: str, steps: int, minor: int, closes: bool) -> Bools:
+    """The triads that each step may have. A verse opens at home, and a bridge away from it."""
+    masks = np.tile(np.arange(SIZES[TRIAD]) < 24, (steps, 1))  # a diminished one is seldom held
+    tonic, leading = _only(_TONIC[minor]), _DOMINANTS[minor] + _SUBDOMINANTS[minor]
+    masks[0] = tonic if kind == "verse" else IN_KEY[minor] & masks[0] & (closes | ~tonic)
+    if closes:
+        masks[-3:-2], masks[-2:] = _only(*leading), tonic
+    else:
+        masks[-1] = _only(*(leading if kind == "verse" else _DOMINANTS[minor]))
+    return masks
+
+
+def _drafts(
+    steps: ChordSteps,
+    past: Ints,
+    masks: Bools,
+    biases: Floats,
+    temperature: float,
+    rng: np.random.Generator,
+    folder: PathLike | None = None,
+) -> tuple[Ints, Floats, Floats]:
+    """Tokens (drafts, steps, fields) for a step a mask; their likelihoods; and what masks kept."""
+    from descant.analysis.progressions.model import ChordDecoder, ChordModel
+    from descant.nn.device import find_device
+
+    decoder = ChordDecoder(ChordModel.ready(folder, find_device("cpu")), steps, past, _DRAFTS)
+    drawn = sample(decoder, [TriadRule(masks, biases)], Sampling(temperature, min_p=0.02), rng)
+    columns = zip(
+        *((x.tokens, x.log_prob, x.log_kept) for x in islice(drawn, len(masks))), strict=True
+    )
+    tokens, log_probs, log_kept = (np.stack(column, 1) for column in columns)
+    return tokens, log_probs.sum(1), log_kept.sum(1)
+
+
+def _flaws(triads: Ints, halves: Ints, earlier: list[Ints]) -> float:
+    held, middle = runs(triads), len(triads) // 2
+    cost = WEIGHTS.few_chords * max(min(4, middle) - len(set(triads.tolist())), 0)
+    cost += WEIGHTS.stuck * sum(max(len(run) - 4, 0) for run in held)
+    cost += WEIGHTS.early * sum(len(run) > 1 and halves[run.start] for run in held)
+    cost -= WEIGHTS.period * (middle >= 8 and (triads[:4] == triads[middle : middle + 4]).all())
+    for other in earlier:
+        same = triads[: len(other)] == other[: len(triads)]
+        cost += WEIGHTS.alike * same.mean() + WEIGHTS.same_opening * same[0]
+    return float(cost)
+
+
+def _tidied(tokens: Ints, steps: ChordSteps) -> Ints:
+    """With only the colours and inversions that a chart would print.
+
+    A suspension resolves; a seventh is in the key, or leads on by a fifth; the bass of an
+    inversion moves by step; and within a bar nothing else changes over one triad.
+    """
+    tokens = tokens.copy()
+    held = runs(tokens[:, TRIAD] + SIZES[TRIAD] * steps.bars)
+    chords = [chord_of(*tokens[run.start].tolist()) for run in held]
+    for run, before, chord, after in zip(
+        held, chords[:1] + chords, chords, chords[1:], strict=False
+    ):
+        tokens[run] = tokens[run.start]
+        leads_on = chord.quality == "7" and (after.root - chord.root) % 12 == 5
+        if tokens[run.start, COLOUR] == _SUSPENDED:
+            tokens[run[len(run) // 2 :], COLOUR] = 0
+        elif not (leads_on or chord.pitch_classes <= {*SCALES["major"]}):
+            tokens[run, COLOUR] = 0
+        moves = [(chord.lowest - other.lowest + 2) % 12 for other in (before, after)]
+        if max(moves) > 4 or min(moves) == 2 == max(moves) or not run.start:
+            tokens[run, BASS] = 0
+    tokens[held[-1], COLOUR:] = 0
+    return tokens

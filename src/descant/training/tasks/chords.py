@@ -1,0 +1,118 @@
+"""Training the chord model on the chords that are heard in a song corpus's backings."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from torch import Tensor
+
+from descant import progress
+from descant.analysis import Analysis
+from descant.analysis.progressions.model import ChordModel, model_inputs
+from descant.analysis.progressions.steps import IN_KEY, TRIAD, UNTOLD, ChordSteps
+from descant.arrays import Ints
+from descant.music.song import Section, Song
+from descant.nn.transformer import Shape
+from descant.settings import settings
+from descant.training.corpora.songs import SongCorpus
+from descant.training.corpora.store import SPLITS, Split
+from descant.training.recipe import Recipe
+from descant.training.tasks import Task
+
+CHARACTER = "traditional", "bright", "chromatic", "restless"  # cues that sum up a whole song
+FORM = "kind", "place", "left"
+_LONGEST_BREATH = 2  # bars between two stanzas of one section
+
+
+@dataclass(frozen=True)
+class ChordData:
+    traditional: tuple[str, ...] = ()  # the sources that hold hymns, folk songs and art songs
+    tune_share: float = 0.5  # of the examples; the rest are chords alone
+    untold_share: float = 0.3  # how often the form, or any other cue that may be, is withheld
+
+
+@dataclass(frozen=True)
+class SongChords:
+    """A song's steps, told everything, and their chords."""
+
+    steps: ChordSteps
+    tokens: Ints
+
+    @classmethod
+    def of(cls, song: Song, is_traditional: bool = False) -> Self:
+        analysis = Analysis.of_song(song)
+        grid, bar_lines = analysis.grid, song.backing.tempo.seconds(analysis.grid.bar_ticks)
+        steps = ChordSteps.of(grid, analysis.keys, song.notes)
+        steps = steps.in_form(list(_sections(song)), float(np.median(np.diff(bar_lines))))
+        tokens = steps.tokens(analysis.chords)
+        triads, minor = tokens[:, TRIAD], steps.cue("minor")
+        steps = steps.told(
+            traditional=1 + is_traditional,
+            bright=1 + np.digitize((triads < 12).mean() + 0.25 * minor.mean(), (0.65, 0.85)),
+            chromatic=1 + np.digitize(1 - IN_KEY[minor, triads].mean(), (0.02, 0.12)),
+            restless=1 + np.digitize((np.diff(triads) != 0).mean(), (0.42, 0.6)),
+        )
+        return cls(steps, tokens)
+
+    def example(self, at: Ints, untold: Collection[str], has_tune: bool) -> dict[str, np.ndarray]:
+        """The model's inputs and targets at these steps, which may run past the song's end."""
+        steps = self.steps.told(has_tune=has_tune, **dict.fromkeys(untold, UNTOLD))
+        steps, own = replace(steps, tune=steps.tune * has_tune), at.clip(max=len(steps) - 1)
+        targets = {"tokens": self.tokens[own], "is_scored": at == own}
+        return model_inputs(steps, own, self.tokens[own - 1]) | targets
+
+
+def _sections(song: Song) -> Iterator[Section]:
+    """Stanzas of one kind joined, from the bar line nearest to their first note, and the band's
+    bars around them. Where no stanza comes back, none is known to be a verse."""
+    grid = song.backing.grid
+    middles = (grid.bar_ticks[:-1] + grid.bar_ticks[1:]) // 2 - song.backing.early_ticks
+    has_chorus = any(section.kind == "chorus" for section in song.sections)
+    starts = [(0, "intro")]
+    for stanza, following in pairwise([*song.sections, None]):
+        start = int(middles.searchsorted(stanza.lines[0].notes[0].start))
+        starts.append((start, stanza.kind if has_chorus else ""))
+        if not following or following.bars.start - stanza.bars.stop > _LONGEST_BREATH:
+            stop = stanza.bars.stop + (stanza.bars.stop - start) % 2
+            starts.append((stop, "break" if following else "outro"))
+    firsts = [next(run) for _, run in groupby(starts, lambda start: start[1])]
+    for (start, kind), (stop, _) in pairwise([*firsts, (grid.bars, "")]):
+        yield Section(kind, range(start, stop))
+
+
+class ChordTask(Task):
+    def __init__(self, recipe: Recipe) -> None:
+        super().__init__()
+        self.model = ChordModel(settings(Shape, recipe.model, "[model]"))
+        self.data, corpus = settings(ChordData, recipe.data, "[data]"), SongCorpus(recipe.corpus)
+        self.songs, self.chances = dict[Split, list[SongChords]](), dict[Split, np.ndarray]()
+        for split in SPLITS:
+            indices = corpus.indices(split)
+            self.songs[split] = [
+                SongChords.of(corpus[i], corpus.abouts[i]["source"] in self.data.traditional)
+                for i in progress.each("Hearing chords", indices)
+            ]
+            lengths = np.minimum([len(song.steps) for song in self.songs[split]], 128)
+            weights = lengths / [corpus.abouts[i]["versions"] for i in indices]
+            self.chances[split] = weights / weights.sum()
+
+    def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        rows, context = [], self.model.shape.context
+        for index in rng.choice(len(self.songs[split]), size, p=self.chances[split]):
+            song = self.songs[split][index]
+            first = max(rng.integers(-8, max(len(song.steps) - context + 8, 1)), 0)
+            groups = FORM, ("pace",), CHARACTER, *zip(CHARACTER)
+            untold = [x for group in groups if rng.random() < self.data.untold_share for x in group]
+            has_tune = rng.random() < self.data.tune_share
+            rows.append(song.example(first + np.arange(context), untold, has_tune))
+        return {name: np.stack([row[name] for row in rows]) for name in rows[0]}
+
+    def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
+        losses = self.model.losses(batch)[batch["is_scored"]].mean(0)
+        return {"loss": losses.sum(), "triad": losses[TRIAD]}
+
+    def save(self, folder: Path, run: Mapping[str, Any]) -> None:
+        self.model.save(folder, run)
