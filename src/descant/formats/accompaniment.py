@@ -1,118 +1,255 @@
-"""A small band that plays from chord symbols: piano, bass and, if asked, drums."""
+"""The bands that play from chord symbols, by the patterns in bands.toml."""
 
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from importlib.resources import files
 from itertools import pairwise
+from operator import attrgetter
+from typing import Literal
 
 import numpy as np
 
 from descant import limits
-from descant.arrays import Ints
+from descant.errors import unknown
 from descant.formats.midi.editing import add_part
 from descant.music.chords import Chord, ChordSpan
 from descant.music.notes import Notes
-from descant.music.score import Score
+from descant.music.score import CONTROL_CHANGE, Event, Score
+from descant.music.song import Section
+from descant.music.swing import swung
 from descant.music.time import Grid
+from descant.settings import parse_toml, settings
 
 _Row = tuple[int, int, int, int]  # start, end, pitch, velocity
+_Stroke = tuple[int, str, float]  # a tick, a pattern's sign, and how loud its bar is there
 
-_PIANO, _FINGERED_BASS = 0, 33
-_KICK, _SIDE_STICK, _SNARE, _HI_HAT, _CRASH = 36, 37, 38, 42, 49
-_LOWEST_BASS = 33  # A1
-_HAND = range(50, 62)  # where the right hand's lowest note may lie
-_HAND_CENTRE = 59  # below most of a tune
+STYLES = "held", "broken", "moving", "pulsing"  # a player's bars, from sparse to full
+_HELD, _BROKEN, _MOVING, _PULSING = range(4)
+_GAINS = 0.88, 0.92, 1.0, 1.1  # of each style
+_SWELL = 0.14  # over the bar before a fuller section
+_VELOCITIES = {"X": 76, "x": 64, "o": 54, "a": 54, "R": 84, "r": 70, "5": 74, "8": 70, ">": 68}
+_DRUMS = dict(zip("kschorzbtml*", (36, 38, 37, 42, 46, 51, 70, 54, 48, 45, 41, 49), strict=True))
+_CYMBALS = "horzb*"  # which are played more lightly
+_LOWEST_BASS, _LOWEST_STRING = 33, 40  # A1 and E2
+_PAN = 10  # the controller
 
 
 @dataclass(frozen=True)
-class _Stretch:
-    """One chord within one bar."""
-
-    start: int
-    end: int
-    voicing: tuple[int, ...]
-    bass: int
-    beats: list[int]  # ticks, from `start` on
-    pulses: list[int]  # the same with each beat halved, or in three in a compound meter
-
-
-def _held(stretch: _Stretch) -> Iterator[_Row]:
-    return ((stretch.start, stretch.end, pitch, 64) for pitch in stretch.voicing)
+class Player:
+    name: str
+    program: int  # General MIDI
+    bars: tuple[str, ...]  # a pattern for each of STYLES
+    voicing: Literal["close", "open", "power"] = "close"  # open adds the bass note beneath
+    centre: int = 59  # the pitch that its chords lie around
+    strum: float = 0.0  # quarters from one note of a chord to the next
+    gain: float = 1.0
+    pan: int = 0  # from -64 on the left
 
 
-def _pulsing(stretch: _Stretch) -> Iterator[_Row]:
-    for beat, (start, end) in enumerate(pairwise((*stretch.beats, stretch.end))):
-        velocity = (78, 62, 70, 62)[beat % 4]
-        yield from ((start, end, pitch, velocity) for pitch in stretch.voicing)
+@dataclass(frozen=True)
+class Band:
+    tempo: float  # of a song that is written for it
+    players: tuple[Player, ...]
+    drums: tuple[str, ...]
+    fill: str = ""
+    meter: int = 4  # beats in its patterns
+    is_plain: bool = False  # whether it only keeps time, with no dynamics, ending or unasked drums
 
 
-def _broken(stretch: _Stretch) -> Iterator[_Row]:
-    """The chord is struck and rings, while its upper notes rock back and forth."""
-    lowest, *upper = stretch.voicing
-    figure = [*upper, lowest + 12, *reversed(upper[1:])]
-    yield from _held(stretch)
-    for step, start in enumerate(stretch.pulses[2:]):
-        velocity = 56 if start in stretch.beats else 48
-        yield start, stretch.end, figure[step % len(figure)], velocity
+@cache
+def bands() -> dict[str, Band]:
+    table = parse_toml(files(__package__).joinpath("bands.toml").read_text("utf-8"), "bands.toml")
+    return {name: settings(Band, band, name) for name, band in table.items()}
 
 
-STYLES: dict[str, Callable[[_Stretch], Iterator[_Row]]] = {
-    "held": _held,
-    "broken": _broken,
-    "pulsing": _pulsing,
-}
+def band_named(name: str) -> Band:
+    if name not in bands():
+        raise unknown("band", name, bands())
+    return bands()[name]
+
+
+@dataclass(frozen=True)
+class _Bar:
+    """How the band plays one bar."""
+
+    beats: list[int]  # ticks, with the closing bar line
+    is_compound: bool
+    style: int
+    gains: tuple[float, float] = 1, 1  # at its start and at its end
+    opens: bool = False  # whether a crash marks it
+    fill_beats: int = 0
+    rings: bool = False  # whether it is the closing chord
 
 
 def accompany(
-    score: Score, chords: Sequence[ChordSpan], styles: Sequence[str] = (), drums: bool = False
+    score: Score,
+    chords: Sequence[ChordSpan],
+    band: str = "piano",
+    sections: Sequence[Section] = (),
+    styles: Sequence[str] = (),
+    drums: bool | None = None,
 ) -> Score:
-    """The score with a band added. `styles` has a key of STYLES for each bar; chords are held
-    without it."""
-    if not any(span.chord for span in chords):
+    """The score with a band added, which swings if the score does.
+
+    `sections` shape what is played; outside them, chords are held. `styles` overrides them, with
+    one of STYLES or "" for each bar. `drums` overrides whether the band has them.
+    """
+    spans = [span for span in chords if span.chord]
+    if not spans:
         return score
-    grid = Grid.from_meters(score.meters, score.ticks_per_quarter, chords[-1].end_tick)
-    styles = styles or ["held"] * grid.bars
-    piano: list[_Row] = []
-    bass: list[_Row] = []
-    for bar, stretch in _stretches(grid, chords):
-        piano += STYLES[styles[bar]](stretch)
-        bass += _bass(stretch, styles[bar])
-        limits.NOTES.check(len(piano) + len(bass), "With its chords played, it")
-    score = add_part(score, Notes.of(piano).restruck(), "Piano", _PIANO)
-    score = add_part(score, Notes.of(bass), "Bass", _FINGERED_BASS)
-    score = replace(score, chords=tuple(chords)).lasting_until(chords[-1].end_tick)
-    if not drums:
+    chosen, end = band_named(band), chords[-1].end_tick
+    grid = replace(score, parts=(), closing_tick=end).grid.until(end)
+    bars, count = list(_arranged(grid, chosen, sections, styles)), 0
+    own = replace(score, parts=(), own_grid=grid)
+    for player in chosen.players:
+        rows = list(_played(player, spans, bars, score.ticks_per_quarter))
+        limits.NOTES.check(count := count + len(rows), "With its chords played, it")
+        score = _joined_by(score, player, Notes.of(rows).restruck(), own)
+    if (not chosen.is_plain) if drums is None else drums:
+        rows = list(_drummed(chosen, bars, score.ticks_per_quarter // 8))
+        score = _joined_by(score, Player("Drums", 0, ()), Notes.of(rows).restruck(), own)
+    score = replace(score, chords=tuple(chords), band=band, own_grid=score.own_grid and grid)
+    return score.lasting_until(end)
+
+
+def _joined_by(score: Score, player: Player, notes: Notes, blank: Score) -> Score:
+    if not len(notes):
         return score
-    return add_part(score, Notes.of(_drums(score, grid, styles)), "Drums", drums=True)
+    score = add_part(score, notes, player.name, player.program, drums=not player.bars)
+    *others, part = score.parts
+    part = swung(replace(blank, parts=(part,))).parts[0] if score.swing else part
+    pan = Event(0, part.track, bytes((CONTROL_CHANGE | part.channel, _PAN, 64 + player.pan)))
+    events = sorted([*score.events, *[pan] * bool(player.pan)], key=attrgetter("tick"))
+    return replace(score, parts=(*others, part), events=tuple(events))
 
 
-def _stretches(grid: Grid, chords: Sequence[ChordSpan]) -> Iterator[tuple[int, _Stretch]]:
-    pulses, bar_ticks = _pulses(grid), grid.bar_ticks
-    voicing: tuple[int, ...] = (_HAND_CENTRE,)
-    for span in chords:
-        if span.chord is None:
-            continue
-        voicing = _voiced(span.chord, voicing)
-        bass = _LOWEST_BASS + (span.chord.lowest - _LOWEST_BASS) % 12
-        lines = _from(bar_ticks, span.start_tick, span.end_tick)
-        for start, end in pairwise((*lines, span.end_tick)):
-            beats, steps = _from(grid.beat_ticks, start, end), _from(pulses, start, end)
-            bar = int(np.searchsorted(bar_ticks, start, side="right")) - 1
-            yield bar, _Stretch(start, end, voicing, bass, beats, steps)
+def _arranged(
+    grid: Grid, band: Band, sections: Sequence[Section], typed: Sequence[str]
+) -> Iterator[_Bar]:
+    """Each bar's style and dynamics. The band swells and fills into a section that is fuller."""
+    styles, has_chorus = np.full(grid.bars + 1, _HELD), False
+    for section in sections:
+        styles[section.bars.start : section.bars.stop] = _style(section.kind, has_chorus, band)
+        if section.kind == "bridge" and not band.is_plain:  # It drops out, and builds again.
+            styles[section.bars.start : (section.bars.start + section.bars.stop) // 2] = _HELD
+        has_chorus |= section.kind == "chorus"
+    for bar, name in enumerate(typed):
+        styles[bar] = STYLES.index(name) if name else styles[bar]
+    starts = {section.bars.start for section in sections if section.kind}
+    for bar, (first, last) in enumerate(pairwise(grid.downbeats.tolist())):
+        style, following = styles[bar : bar + 2].tolist()
+        beats, is_compound = grid.beat_ticks[first : last + 1].tolist(), grid.is_compound[first]
+        plain = _Bar(beats, bool(is_compound), style, opens=bar in starts)
+        leads_on, gain = bar + 1 in starts or bar + 2 == grid.bars, _GAINS[style]
+        yield (
+            plain
+            if band.is_plain
+            else replace(
+                plain,
+                gains=(gain, gain + _SWELL * (leads_on and following > style)),
+                opens=plain.opens and max(style, styles[bar - 1]) == _PULSING,
+                fill_beats=leads_on * (2 if following == _PULSING else style >= _MOVING),
+                rings=bar + 1 == grid.bars > 1,
+            )
+        )
 
 
-def _from(ticks: Ints, start: int, end: int) -> list[int]:
-    """`start`, and the ticks between it and `end`."""
-    first, last = np.searchsorted(ticks, [start + 1, end])
-    return [start, *ticks[first:last].tolist()]
+def _style(kind: str, follows_chorus: bool, band: Band) -> int:
+    if kind == "chorus" or band.is_plain:
+        return _PULSING if kind == "chorus" else _BROKEN
+    return _BROKEN if kind == "verse" and not follows_chorus else _MOVING
 
 
-def _pulses(grid: Grid) -> Ints:
-    compound = np.isin(np.diff(grid.beat_quarters), (1.5, 0.75))
-    beats = zip(pairwise(grid.beat_ticks.tolist()), (2 + compound).tolist(), strict=True)
-    return np.array([a + (b - a) * step // n for (a, b), n in beats for step in range(n)])
+def _strokes(pattern: str, bar: _Bar) -> Iterator[_Stroke]:
+    """A pattern in a bar of any meter: its first beat, its last, and strong and weak between."""
+    count, (start, end) = len(bar.beats) - 1, bar.gains
+    for beats in filter(None, map(str.split, pattern.split("|"))):
+        for beat, (tick, stop) in enumerate(pairwise(bar.beats)):
+            strong = 2 * (beat % 4 == 2 and len(beats) == 4)
+            signs = beats[-1 if 0 < beat == count - 1 else beat % 2 or strong]
+            if bar.is_compound and len(signs) > 1:
+                first, last = signs[0], signs[len(signs) // 2]
+                signs = first + (last if first.isalpha() and last in "aoxhrz" else "-") + last
+            for i, sign in enumerate(signs):
+                gain = start + (end - start) * (beat + i / len(signs)) / count
+                yield from [(tick + (stop - tick) * i // len(signs), sign, gain)] * (sign != "-")
 
 
-def _voiced(chord: Chord, previous: tuple[int, ...]) -> tuple[int, ...]:
+def _played(
+    player: Player, spans: list[ChordSpan], bars: list[_Bar], quarter: int
+) -> Iterator[_Row]:
+    """Where a chord changes in mid-bar, the player strikes it as the bar was struck."""
+    ends, voicing = [span.end_tick for span in spans], (player.centre,)
+    is_bass, strum = player.bars[_HELD][0] in "Rr", round(player.strum * quarter)
+    for bar in bars:
+        pattern = ("R - -" if is_bass else "X - -") if bar.rings else player.bars[bar.style]
+        strokes, index = list(_strokes(pattern, bar)), bisect_right(ends, bar.beats[0])
+        while strokes and index < len(spans) and spans[index].start_tick < bar.beats[-1]:
+            span, index = spans[index], index + 1
+            start, end = max(span.start_tick, bar.beats[0]), min(span.end_tick, bar.beats[-1])
+            own = [stroke for stroke in strokes if start < stroke[0] < end]
+            _, sign, gain = [stroke for stroke in strokes if stroke[0] <= start][-1]
+            opening = "x" if strokes[0][1] == "." and not own else strokes[0][1]
+            own.insert(0, (start, sign if sign in "Xxo" else opening, gain))
+            assert span.chord
+            voicing = _voiced(span.chord, voicing, player.centre)
+            step = _approach(spans, index - 1) if is_bass and end == span.end_tick else None
+            for i, (tick, sign, gain) in enumerate(own):
+                stop = next((later for later, x, _ in own[i + 1 :] if x != "a"), end)
+                pitches = _pitches(sign, i, span.chord, _spread(voicing, span.chord, player), step)
+                velocity = _VELOCITIES.get(sign, 0) - 6 * (sign == "a" and tick not in bar.beats)
+                for order, pitch in enumerate(pitches):
+                    onset = min(tick + order * strum, stop - 1)
+                    yield onset, stop, pitch, round(velocity * gain * player.gain)
+
+
+def _pitches(
+    sign: str, count: int, chord: Chord, shape: Sequence[int], step: int | None
+) -> Sequence[int]:
+    """What a sign plays, as the chord's stroke number `count`. An upstroke starts at the top."""
+    bass = _bass_pitch(chord)
+    match sign:
+        case "X" | "x":
+            return shape
+        case "o":
+            return shape[::-1][:3]
+        case "a":
+            top = [shape[0] + 12] * (shape[0] + 12 > shape[-1])
+            figure = [*shape, *top, *shape[len(shape) + len(top) - 2 : 0 : -1]]
+            return [figure[count % len(figure)]]
+        case "5":
+            other = chord.root + (chord.bass is None) * _fifth(chord)
+            return [_LOWEST_BASS + (other - _LOWEST_BASS) % 12]
+        case ">":
+            return [step or bass]
+    return [] if sign == "." else [bass + 12 * (sign == "8")]
+
+
+def _bass_pitch(chord: Chord, lowest: int = _LOWEST_BASS) -> int:
+    return lowest + (chord.lowest - lowest) % 12
+
+
+def _fifth(chord: Chord) -> int:
+    return next((step for step in (7, 6, 8) if step in chord.intervals), 0)
+
+
+def _approach(spans: list[ChordSpan], index: int) -> int | None:
+    """A bass note beside the next chord's, among the seven that the chords nearby use most."""
+    here, there = spans[index].chord, spans[min(index + 1, len(spans) - 1)].chord
+    assert here and there
+    nearby = [here] * 4 + [x.chord for x in spans[max(index - 4, 0) : index + 5] if x.chord]
+    used = Counter(tone for chord in nearby for tone in chord.pitch_classes)
+    scale, start, goal = dict(used.most_common(7)), _bass_pitch(here), _bass_pitch(there)
+    side = 1 if start > goal else -1
+    steps = (goal + side * size for size in (1, 2) if abs(goal - start) > 2)
+    return next((pitch for pitch in steps if pitch % 12 in scale), None)
+
+
+@lru_cache(maxsize=1024)
+def _voiced(chord: Chord, previous: tuple[int, ...], centre: int) -> tuple[int, ...]:
     """The close position that moves the hand least, with no semitone at its top."""
     steps = list(chord.intervals)
     for spare in (0, 7):  # the bass has the root, and the fifth says least
@@ -121,39 +258,40 @@ def _voiced(chord: Chord, previous: tuple[int, ...]) -> tuple[int, ...]:
     classes = {(chord.root + step) % 12 for step in steps}
     shapes = [
         tuple(sorted(lowest + (each - lowest) % 12 for each in classes))
-        for lowest in _HAND
+        for lowest in range(centre - 9, centre + 3)
         if lowest % 12 in classes
     ]
 
     def effort(shape: tuple[int, ...]) -> float:
         moves = sum(min(abs(pitch - old) for old in previous) for pitch in shape)
         rub = 6 * (shape[-1] - 1 in shape) + 3 * (shape[0] + 1 in shape)
-        return moves + rub + abs(sum(shape) / len(shape) - _HAND_CENTRE)
+        return moves + rub + abs(sum(shape) / len(shape) - centre)
 
     return min(shapes, key=effort, default=previous)
 
 
-def _bass(stretch: _Stretch, style: str) -> Iterator[_Row]:
-    """On the chord's first beat, then on its third with a push just before it."""
-    starts = [stretch.start]
-    if style != "held" and len(stretch.beats) >= 4:
-        middle = stretch.beats[len(stretch.beats) // 2]
-        starts += [stretch.pulses[stretch.pulses.index(middle) - 1], middle]
-    for (start, end), velocity in zip(pairwise((*starts, stretch.end)), (84, 64, 76), strict=False):
-        yield start, end, stretch.bass, velocity
+def _spread(close: tuple[int, ...], chord: Chord, player: Player) -> Sequence[int]:
+    """A close position as the player has it: alone, over its bass note, or as a power chord."""
+    if player.voicing == "power":
+        low = _bass_pitch(chord, _LOWEST_STRING)
+        above = _fifth(chord) if chord.bass is None else (chord.root - low) % 12
+        return sorted({low, low + above * (above > 4), low + 12})
+    low = _bass_pitch(chord, _LOWEST_STRING)
+    return (low, *close) if player.voicing == "open" and low < close[0] - 2 else close
 
 
-def _drums(score: Score, grid: Grid, styles: Sequence[str]) -> Iterator[_Row]:
-    """A backbeat, on the side stick until the piano pulses, and a crash where a section starts."""
-    length = score.ticks_per_quarter // 8
-    headings = {text.tick for text in score.texts if text.kind == "marker"}
-    pulses = _pulses(grid)
-    for style, (start, end) in zip(styles, pairwise(grid.bar_ticks.tolist()), strict=True):
-        beats = _from(grid.beat_ticks, start, end)
-        backbeat = _SNARE if style == "pulsing" else _SIDE_STICK
-        for beat, tick in enumerate(beats):
-            kick = beat == 0 or (beat % 2 == 0 and len(beats) != 3)
-            yield tick, tick + length, _KICK if kick else backbeat, 84 if kick else 76
-        for tick in _from(pulses, start, end):
-            cymbal = _CRASH if tick in headings else _HI_HAT
-            yield tick, tick + length, cymbal, 64 if tick in beats else 46
+def _drummed(band: Band, bars: list[_Bar], length: int) -> Iterator[_Row]:
+    for bar in bars:
+        fill = replace(bar, beats=bar.beats[-1 - min(bar.fill_beats, len(bar.beats) // 2) :])
+        strokes = [x for x in _strokes(band.drums[bar.style], bar) if x[0] < fill.beats[0]]
+        lines = (" ".join(line.split()[1 - len(fill.beats) :]) for line in band.fill.split("|"))
+        strokes += _strokes("|".join(lines), fill)
+        if bar.rings:
+            strokes = [(bar.beats[0], "K", 1)]
+        if strokes and (bar.opens or bar.rings):
+            strokes = [x for x in strokes if x[0] > bar.beats[0] or x[1].lower() not in _CYMBALS]
+            strokes.append((bar.beats[0], "*", 1.4))
+        for tick, sign, gain in strokes:
+            velocity = 64 + 18 * sign.isupper() - 18 * (sign.lower() in _CYMBALS)
+            if sign != ".":
+                yield tick, tick + length, _DRUMS[sign.lower()], round(velocity * gain)

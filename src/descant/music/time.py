@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from descant.arrays import Floats, Ints
+from descant.arrays import Bools, Floats, Ints
 
 
 def _along(x: ArrayLike, xs: Ints | Floats, ys: Ints | Floats) -> Floats:
@@ -120,6 +120,11 @@ class Grid:
     @property
     def bar_quarters(self) -> Floats:
         return self.beat_quarters[self.downbeats]
+
+    @cached_property
+    def is_compound(self) -> Bools:
+        """For each beat: whether it divides in three, as in 6/8."""
+        return np.isin(np.diff(self.beat_quarters), (1.5, 0.75))
 
     def until(self, tick: int) -> Self:
         """Whole bars up to `tick`: fewer than it has, or more that repeat its last."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from descant import limits
 from descant.errors import DescantError, blaming, unknown
-from descant.formats.accompaniment import STYLES
+from descant.formats.accompaniment import STYLES, bands
 from descant.formats.midi.editing import checked_bpm
 from descant.formats.sheets.blocks import Block, classify, find_blocks, note_left_out
 from descant.formats.sheets.lines import BEAT_COUNT, TypedLine
@@ -30,6 +30,7 @@ from descant.music.time import Meter
 
 _LINE_BARS = 2  # the fewest that a line of words is given, unless its bars are typed
 _EXAMPLES = {"tempo": "96", "meter": "3/4", "key": "F#m", "capo": "2", "drums": "yes"}
+_YES = "yes", "on", "true", "drums", "swing", "swung", "shuffle"
 _FRETS = {name: fret for fret, name in enumerate("no i ii iii iv v vi vii viii".split())}
 _METERS = {"waltz": "3/4", "common": "4/4", "cut": "2/2"}
 _TEMPOS = {"largo|lento": 50, "slow|ballad|adagio": 70, "andante": 90, "fast|up|allegro": 130}
@@ -39,14 +40,15 @@ _AT_LINE = "Line {} of the chord chart: "
 
 
 def parse_chart(text: str) -> Score:
-    """Piano and bass, and drums if the sheet asks, with its headings as markers and its words."""
+    """Piano and bass, or the band that it names, with its headings as markers and its words."""
     limits.TEXT_BYTES.check(len(text), "The chart")
     for number, row in enumerate(text.splitlines(), 1):
         limits.CHART_LINE.check(len(row), _AT_LINE.format(number) + "It")
     lines = classify(text)
     reader = _Reader(lines)
     title = next((line.text for line in lines if line.kind == "title"), "")
-    score = performed(reader.performance(find_blocks(lines)), title, reader.drums)
+    performance = reader.performance(find_blocks(lines))
+    score = performed(performance, title, reader.band, reader.swing, reader.drums)
     unplayed = "details", "directions", "tablature", *["comments"] * reader.has_words
     note_left_out((x for x in lines if x.kind in unplayed), "played or sung", reader.remarks)
     return score
@@ -58,7 +60,8 @@ class _Reader:
     def __init__(self, lines: Sequence[TypedLine]) -> None:
         self.remarks: list[str] = []  # on what could have been read otherwise
         words = [line.text.strip()[:60] for line in lines if line.kind == "words"]
-        self.has_words, self.drums = bool(words), False
+        self.has_words, self.band, self.swing = bool(words), "piano", False
+        self.drums: bool | None = None  # as the band has it
         self._last, self._count, self._up = (
             ChartBar(),
             0,
@@ -110,8 +113,8 @@ class _Reader:
     def _set(self, line: TypedLine) -> None:
         value: Any = (text := line.text.lower())
         match line.name:
-            case "drums":
-                self.drums = text in ("yes", "on", "true", "drums")
+            case "drums" | "swing" | "band":  # for the whole chart
+                setattr(self, line.name, text if line.name == "band" else text in _YES)
                 return
             case "up":
                 count = int(text[0]) if text[0].isdigit() else 1 + ("two" in text)
@@ -299,8 +302,9 @@ class _Reader:
 
 def _refuse_slip(name: str, value: str) -> None:
     """A setting that can't be read. A genre as the style, or a feel as the tempo, is no slip."""
-    if name == "style" and get_close_matches(value.lower(), STYLES):
-        raise unknown("style", value, STYLES)
+    names = {"style": STYLES, "band": tuple(bands())}.get(name, ())
+    if get_close_matches(value.lower(), names):
+        raise unknown(name, value, names)
     if (example := _EXAMPLES.get(name)) and (name != "tempo" or re.search(r"\d", value)):
         raise DescantError(f"{value!r} is not a {name} setting. Write '{name}: {example}'.")
 

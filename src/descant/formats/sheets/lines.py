@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from descant import limits
+from descant.formats.accompaniment import STYLES, bands
 from descant.music.notation import BAR_LINE, chord_names, parts, system_of
 from descant.music.sections import SECTION_NAME, section_kind
 
@@ -69,10 +70,12 @@ _SETTINGS = {  # with the value as the one group that matches
     "transpose": rf"transpose{_IS}([+-]?1?\d)",
     "up": r"(?:(?:key change|modulat\w+|transpose)\W{1,3})?up (?:by )?"
     r"((?:a |one |two |\d )?(?:half|whole|full)?[ -]?(?:a )?(?:step|tone|semitone)s?)",
-    "style": rf"style{_IS}(held|broken|pulsing)",
+    "style": rf"style{_IS}({'|'.join(STYLES)})",
+    "band": rf"band ?[:=] *({'|'.join(bands())})",
+    "swing": r"swing ?[:=] *(yes|on|true|no|off|false)|feel ?[:=] *(swing|swung|shuffle|straight)",
     "drums": rf"drums{_IS}(yes|on|true|no|off|false|none)|^(drums):?$",
 }
-SETTING_NAMES = "tempo|bpm|meter|time|key|capo|transpose|style|drums"
+SETTING_NAMES = "tempo|bpm|meter|time|key|capo|transpose|style|drums|band|swing"
 _SETTING = re.compile(
     rf"(?i)(?<![\w/.])(?:{'|'.join(f'(?P<{name}>{form})' for name, form in _SETTINGS.items())})"
     rf"(?=\.?(?:$|\s\s|\s?[,;|(•·)\]/=–—-])|\s(?:{SETTING_NAMES}|\d))"

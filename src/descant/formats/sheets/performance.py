@@ -17,6 +17,7 @@ from descant.music.keys import Key, KeyChange
 from descant.music.notation import bar_spans
 from descant.music.score import Score, Text
 from descant.music.sections import section_kind
+from descant.music.song import Section
 from descant.music.time import Meter, Tempo, TempoMap
 
 _T = TypeVar("_T")
@@ -59,21 +60,25 @@ class ChartPhrase:
 Performance = list[tuple[Block, list[ChartPhrase]]]  # where no phrase has more than one line
 
 
-def performed(performance: Performance, title: str, drums: bool) -> Score:
-    """The bars played by a small band, with their headings as markers and their words."""
+def performed(
+    performance: Performance, title: str, band: str, swing: bool, drums: bool | None
+) -> Score:
+    """The bars played by a band, with their headings as markers and their words."""
     bars = list(_sounding(performance))
     ticks = [0, *accumulate(round(bar.meter.bar_quarters * _QUARTER) for bar in bars)]
     limits.QUARTERS.check(ticks[-1] / _QUARTER, "The chart")
-    markers, styles, stanzas, lyric_bars, spans = [], list[str](), [], [], []
+    markers, sections, stanzas, lyric_bars, spans = [], [], [], [], []
+    styles: list[str] = []
     for block, phrases in performance:
         kind = block.kind or ("verse" if block.words else "")
         name = kind.capitalize() if kind and not section_kind(block.heading) else block.heading
         markers += [Text(ticks[len(styles)], name, "marker")] * bool(name)
         stanzas += [(kind, block.words)] * bool(block.words)
+        first = len(styles)
         for phrase in phrases:
             lyric_bars += [range(len(styles), len(styles) + len(phrase.bars))] * len(phrase.words)
-            usual = "pulsing" if kind == "chorus" else "broken"
-            styles += [bar.style or usual for bar in phrase.bars]
+            styles += [bar.style for bar in phrase.bars]
+        sections.append(Section(kind, range(first, len(styles))))
     for bar, (start, end) in zip(bars, pairwise(ticks), strict=True):
         beat_ticks = np.linspace(start, end, bar.meter.beats + 1).tolist()
         spans += bar_spans(bar.chords, beat_ticks, bar.meter.beats != bar.meter.numerator)
@@ -88,10 +93,11 @@ def performed(performance: Performance, title: str, drums: bool) -> Score:
         keys=tuple(KeyChange(at, key) for at, key in changes([x.key for x in bars]) if key),
         texts=tuple(markers),
         title=title,
+        swing=swing,
         lyrics=sheet_text(stanzas),
         lyric_bars=tuple(lyric_bars),
     )
-    return accompany(score, spans, styles, drums)
+    return accompany(score, spans, band, sections, styles, drums)
 
 
 def _sounding(performance: Performance) -> Iterator[ChartBar]:
