@@ -27,7 +27,7 @@ from descant.music.song import (
 from descant.progress import report
 
 _HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
-_OTHER_VOICE_GAIN = 0.55  # 5 dB under the lead, whose words come first
+OTHER_VOICE_GAIN = 0.55  # 5 dB under the lead, whose words come first
 _MOST_UNACCOMPANIED_SECONDS = 4.0  # A last note may outlast the recording.
 
 MOST_BALANCE_DB = 24
@@ -178,17 +178,17 @@ def _vocal(song: Song, options: AudioOptions) -> Floats:
 
     vocal = panned(_voice(song, options), 0)
     for part in song.other_voices:
-        other = _OTHER_VOICE_GAIN * _voice(_solo(song, part, options), options)
+        other = OTHER_VOICE_GAIN * _voice(solo(song, part, options.hummed), options)
         vocal = _padded(vocal, max(len(vocal), len(other)))
         vocal[: len(other)] += panned(other, part.pan)
     delay = round(options.offset_seconds * RATE)
     return np.pad(vocal, ((delay, 0), (0, 0))) if delay > 0 else vocal[-delay:]
 
 
-def _solo(song: Song, part: VocalPart, options: AudioOptions) -> Song:
+def solo(song: Song, part: VocalPart, hummed: bool = False) -> Song:
     """Another voice as a song's lead. Where the lead is sung in another octave, so is it."""
     lines, voice = part.lines, part.voice
-    if len(song.notes) and not options.hummed:
+    if len(song.notes) and not hummed:
         from descant.audio.voice.phrases import sung_shift
 
         if shift := sung_shift(song):

@@ -12,7 +12,7 @@ from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.song import VOICE_RANGES, Song
 from descant.song.reading.karaoke import TimedWord, timed_words
-from descant.song.reading.underlay import SungWord, sections_of, underlay
+from descant.song.reading.underlay import SungWord, sections_of, underlay, without_staff_breaks
 
 _POOREST_MATCH, _FAIR_MATCH = 0.1, 0.6  # F1 of onsets against lyric events
 _NEAR_QUARTERS = 0.16
@@ -38,14 +38,17 @@ class FoundVocal:
     unsung: int  # words that no note of the part is near
 
 
-def extract(score: Score) -> Song:
-    """The words on their notes, over a backing of every note that isn't sung."""
+def extract(score: Score, *, trusts_marks: bool = False) -> Song:
+    """The words on their notes, over a backing of every note that isn't sung.
+
+    `trusts_marks` keeps the file's ends of lines, even where they look like ends of staves.
+    """
     vocal = find_sung(score, timed_words(score))
     if vocal.match.f1 < _FAIR_MATCH:
         warn("No part follows the lyrics closely, so the words may be on the wrong notes.")
     if vocal.unsung:
         warn(f"Left out {vocal.unsung} of the file's words, which have no note near them.")
-    sung = song_of(vocal.words, score)
+    sung = song_of(vocal.words if trusts_marks else without_staff_breaks(vocal.words), score)
     parts = (
         _without(part, sung.notes) if part in vocal.match.parts else part for part in score.parts
     )

@@ -105,7 +105,8 @@ def _found(score: Score, vocal: Part | None) -> Song | None:
     try:
         if vocal is None:
             return extract(score)
-        return replace(extract(score.with_parts([vocal])), backing=_without(score, vocal))
+        song = extract(score.with_parts([vocal]), trusts_marks=True)
+        return replace(song, backing=_without(score, vocal))
     except DescantError as error:
         if any(text.kind == "lyric" for text in score.texts):
             warn(f"The file's words can't be sung. {error.cause}")

@@ -28,6 +28,7 @@ _LONGEST_MARKED_LINE = 24  # syllables
 _LONGEST_FOUND_LINE = 13
 _LINE_REST_QUARTERS = {True: 6.0, False: 2.0}  # a rest that ends a line, with marks and without
 _STANZA_REST_QUARTERS = 8.0
+_MOST_UNMARKED_LINES = 0.3  # for each line that is marked
 
 
 @dataclass(frozen=True, slots=True)
@@ -172,6 +173,20 @@ def without_screen_breaks(words: list[SungWord], ticks_per_quarter: int) -> list
     return [replace(word, before=Break.WORD) for word in words]
 
 
+def without_staff_breaks(words: list[SungWord]) -> list[SungWord]:
+    """Forget the marks if many lines of verse start between them, with a stop and a capital.
+
+    A file made from a printed score marks where each staff was full, even in mid-sentence.
+    """
+    marks = sum(word.before >= Break.LINE for word in words[1:])
+    unmarked = sum(
+        b.before < Break.LINE and _stop(a) > 0 and _is_capital(b) for a, b in pairwise(words)
+    )
+    if unmarked <= _MOST_UNMARKED_LINES * marks:
+        return words
+    return [replace(word, before=Break.WORD) for word in words]
+
+
 def _stanzas(words: list[SungWord], ticks_per_quarter: int) -> Iterator[list[list[SungWord]]]:
     marks = [i for i, word in enumerate(words) if i and word.before >= Break.LINE]
     is_marked = bool(marks) and len(words) / len(marks) < 30
@@ -213,7 +228,17 @@ def _breath(before: SungWord, after: SungWord, quarter: int) -> float:
     """How much the gap between two words looks like the end of a line."""
     held = (after.start - before.word.syllables[-1].notes[0].start) / quarter
     rest = (after.start - before.last_note.end) / quarter
-    ending, opening = before.word.text.rstrip("\"'”’)")[-1:], after.word.text.lstrip("\"'“‘(")
-    punctuation = 1.0 if ending in tuple(".;:!?") else 0.5 * (ending == ",")
-    is_capital = opening[:1].isupper() and opening[1:2] not in ("", "'") and not opening.isupper()
-    return float(np.log1p(held) + min(rest, 1) + punctuation + 1.5 * is_capital)
+    stop = _stop(before)
+    capital = _is_capital(after) * (0.7 if stop == 1 else 1.5)  # A sentence has one anyway.
+    return float(np.log1p(held) + min(rest, 1) + stop + capital)
+
+
+def _stop(word: SungWord) -> float:
+    """How strongly its punctuation ends a line."""
+    ending = word.word.text.rstrip("\"'”’)")[-1:]
+    return 1.0 if ending in tuple(".;:!?") else 0.5 * (ending == ",")
+
+
+def _is_capital(word: SungWord) -> bool:
+    opening = word.word.text.lstrip("\"'“‘(")
+    return opening[:1].isupper() and opening[1:2] not in ("", "'") and not opening.isupper()
