@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from descant.song.briefing import brief as brief
     from descant.song.briefing import check_words as check_words
     from descant.song.briefing import suggest as suggest
+    from descant.song.harmonize import harmonize as harmonize
     from descant.song.revise import revise as revise
     from descant.song.write import write_song as write_song
 
@@ -31,6 +32,7 @@ _HOMES = {
     "brief": "song.briefing",
     "check_words": "song.briefing",
     "suggest": "song.briefing",
+    "harmonize": "song.harmonize",
     "revise": "song.revise",
     "write_song": "song.write",
 }

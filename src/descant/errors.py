@@ -6,7 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-_CALLS = {"sing": "write_song", "revise": "revise", "continue": "continue_piece"}
+_CALLS = {
+    "sing": "write_song",
+    "revise": "revise",
+    "harmonize": "harmonize",
+    "continue": "continue_piece",
+}
 
 
 @dataclass(frozen=True)

@@ -27,17 +27,19 @@ from descant.music.song import Song
 from descant.music.take import Take
 from descant.piano.plan import read_plan
 from descant.piano.request import split_steer
+from descant.song.harmonize import HarmonyRequest
 from descant.song.request import NewSongRequest, RevisionRequest, SongRequest
 
 OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
-    **dict.fromkeys("key range section melody".split(), str),
+    **dict.fromkeys("key range section melody take_from".split(), str),
     **dict.fromkeys("count takes seed transpose notes bars from_bar".split(), int),
     **dict.fromkeys("temperature tempo seconds from_seconds".split(), float),
-    **dict.fromkeys("explicit repeats ending".split(), bool),
-    **dict.fromkeys("steer mute track".split(), list[str]),
+    **dict.fromkeys("explicit repeats remove ending".split(), bool),
+    **dict.fromkeys("steer mute track part harmony".split(), list[str]),
     "voice": Literal["female", "male"],
     "redo": Literal["words", "tune", "both"],
+    "keep": Literal["rhythm", "pitches"],
     "line": int | str | list[int],
 }
 _INSTRUCTIONS = """descant sets words to music and sings them, and continues piano pieces.
@@ -63,6 +65,7 @@ def server_for(folder: Path) -> MCPServer:
         _tool(root, "suggest", descant.suggest, SongRequest),
         _tool(root, "sing", descant.write_song, SongRequest, NewSongRequest, saves=True),
         _tool(root, "revise", descant.revise, SongRequest, RevisionRequest, saves=True),
+        _tool(root, "harmonize", descant.harmonize, HarmonyRequest, saves=True),
         _tool(root, "continue", descant.continue_piece, saves=True),
         _tool(root, "compose", descant.compose, saves=True),
         _tool(root, "redo_section", descant.redo_section, saves=True),
@@ -81,6 +84,8 @@ def _tool(
                 saving.check(target, has_vocal=bool(requests))
             if re.fullmatch(r".*\w\.(?:txt|md|lrc|cho)", options.get("lyrics", "")):
                 options["lyrics"] = _inside(root, options["lyrics"])
+            if "take_from" in options:
+                options["take_from"] = _inside(root, options["take_from"])
             if "steer" in options and not requests:
                 steer = split_steer(options["steer"])
                 options["steer"] = [_inside(root, x) if isinstance(x, Path) else x for x in steer]

@@ -20,6 +20,7 @@ COMMANDS = {
     "compose": "piano:compose",
     "sing": "song:sing",
     "revise": "revise",
+    "harmonize": "harmonize",
     "brief": "words:brief",
     "suggest": "words:suggest",
     "render": "render",

@@ -37,6 +37,9 @@ Steer = Annotated[
     Option(help="Features for the song or a section, as in chorus=higher,long-notes. Repeatable."),
 ]
 Range = Annotated[str | None, Option(help="The singer's range, as in A3-E5. C4 is middle C.")]
+Lines = Annotated[
+    list[str] | None, Option(help="Lines, as `sing` numbers them: 3, or 3,4, or 5-8.")
+]
 Title = Annotated[str | None, Option(help="A phrase that the hook sings word for word.")]
 Tone = Annotated[str | None, Option(help="The words' mood, genre and point of view.")]
 Rhyme = Annotated[str | None, Option(help="A scheme, as in ABAB or XAXA (X is free), or none.")]

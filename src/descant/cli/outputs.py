@@ -15,6 +15,7 @@ from descant.audio import AudioOptions
 from descant.cli.console import EXIT_MISSED, say, say_json
 from descant.errors import DescantError
 from descant.files import claim_names
+from descant.music.naming import pitch_name
 from descant.music.song import Song, Voice
 from descant.music.take import Take
 
@@ -110,7 +111,7 @@ def hand_over(
 
 
 def deliver(takes: Sequence[Take], plan: OutputPlan, sound: AudioOptions, json: bool) -> None:
-    """Print each take's numbered lines, then save them all.
+    """Print each take's new lines, then save them all.
 
     If they don't fit the user's recording, they are still saved in all but audio, MIDI included.
     """
@@ -119,7 +120,13 @@ def deliver(takes: Sequence[Take], plan: OutputPlan, sound: AudioOptions, json: 
     for number, take in enumerate(() if json else takes, 1):
         _say_take(take, f"Take {number}, seed" if len(takes) > 1 else "Seed")
     release_model()
-    save = partial(hand_over, takes, sound=sound, json=json, details=lambda x: {"lines": _lines(x)})
+    save = partial(
+        hand_over,
+        takes,
+        sound=sound,
+        json=json,
+        details=lambda x: {"lines": _lines(x), "other_voices": _voices(x)},
+    )
     kept = [path for path in plan.paths if not saving.format_of(path).is_audio]
     try:
         for take in takes if kept != plan.paths else ():
@@ -134,18 +141,34 @@ def deliver(takes: Sequence[Take], plan: OutputPlan, sound: AudioOptions, json: 
 
 
 def _say_take(take: Take, title: str) -> None:
-    is_revision, heading = "redo" in take.options, None
+    new, heading = [line for line in _lines(take) if line["new"]], None
     say(f"{title} {take.seed}")
     if lyricist := take.models.get("lyrics"):
         say(f"Words by {lyricist}")
-    for line in _lines(take):
+    for line in new:
         if heading != (heading := f"[{line['section']}] bars {line['section_bars']}"):
             say(f"\n{heading}")
-        say(f"{line['line']:3}{'*' if is_revision and line['new'] else ' '} {line['text']}")
+        say(f"{line['line']:3}  {line['text']}")
     say()
+    if kept := len(take.spans) - len(new):
+        say(f"{kept} of {len(take.spans)} lines are as they were.")
+    for voice in _voices(take):
+        say("{name}: {voice}, {range}, in {lines} of the lines".format(**voice))
     for label, names in (("Holds", take.holds), ("Misses", take.misses)):
         if names:
             say(f"{label}: {', '.join(names)}")
+
+
+def _voices(take: Take) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": part.name,
+            "voice": part.voice,
+            "range": f"{pitch_name(part.notes.pitch.min())}-{pitch_name(part.notes.pitch.max())}",
+            "lines": len(part.lines),
+        }
+        for part in cast(Song, take.music).other_voices
+    ]
 
 
 def _lines(take: Take) -> list[dict[str, Any]]:

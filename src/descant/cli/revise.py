@@ -12,13 +12,17 @@ from descant.cli import options
 def command(
     song: Annotated[Path, Argument(help="A saved song, or a melody that needs words.")],
     output: options.Outputs,
-    line: Annotated[
-        list[str] | None, Option(help="Lines, as `sing` numbers them: 3, or 3,4, or 5-8.")
-    ] = None,
+    line: options.Lines = None,
     section: Annotated[str | None, Option(help="Such as chorus, or 'verse 2'.")] = None,
     redo: Annotated[
         Literal["words", "tune", "both"] | None,
         Option(help="By default both; or what --words, --about, --steer or --range bears on."),
+    ] = None,
+    keep: Annotated[
+        Literal["rhythm", "pitches"] | None, Option(help="What a new tune keeps of the old one.")
+    ] = None,
+    take_from: Annotated[
+        Path | None, Option(metavar="FILE", help="Another take, to take the lines from.")
     ] = None,
     repeats: Annotated[
         bool, Option("--repeats", help="Also redo where the same words or tune come back.")
@@ -67,5 +71,7 @@ def command(
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
     check_sound(sound, output)
     check_recording(opened, sound)
-    plan = plan_outputs(output, [song, lyrics], takes, force, voice or opened.voice, sound=sound)
+    plan = plan_outputs(
+        output, [song, lyrics, take_from], takes, force, voice or opened.voice, sound=sound
+    )
     deliver(descant.revise(**asked), plan, sound, json)

@@ -25,6 +25,10 @@ def sing(
     steer: options.Steer = None,
     voice: Annotated[Literal["female", "male"], Option(help="Who sings.")] = "female",
     range: options.Range = None,
+    harmony: Annotated[
+        list[str] | None,
+        Option(help="Add a voice: above, below or descant; or as in chorus=above. Repeatable."),
+    ] = None,
     form: Annotated[
         str | None,
         Option(help="Rebuild the backing, as in verse,chorus,verse.", rich_help_panel=_PLAN),

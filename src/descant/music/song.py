@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, starmap
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -230,6 +230,24 @@ class Song(Savable):
             for section in self.sections
         )
         return replace(self, sections=tuple(sections))
+
+    def with_each_line(self, changed: Callable[[Line], Line]) -> Self:
+        """With every line of every voice changed."""
+        others = (replace(x, lines=tuple(map(changed, x.lines))) for x in self.other_voices)
+        return replace(self.with_lines(map(changed, self.lines)), other_voices=tuple(others))
+
+
+def without_overlaps(lines: Iterable[Line]) -> tuple[Line, ...]:
+    """Each line let go where the next comes in."""
+
+    def until(line: Line, following: Line) -> Line:
+        entry = following.notes[0].start
+        return line.with_each_note(
+            lambda x: replace(x, end=entry) if x.start < entry < x.end else x
+        )
+
+    lines = tuple(lines)
+    return *starmap(until, pairwise(lines)), *lines[-1:]
 
 
 def harmony_voice(pitches: Ints, preferred: Voice) -> Voice:

@@ -16,16 +16,17 @@ from typing import Any, Literal, TypeVar, get_args
 from descant.config import Config
 from descant.errors import Advice, DescantError, blaming, unknown
 from descant.files import PathLike
-from descant.formats import read_text
+from descant.formats import Music, read_text
 from descant.language.words import is_foreign, split_line
 from descant.limits import Limit
 from descant.music.keys import Key
-from descant.music.song import Line, Song, VocalRange, Voice
+from descant.music.song import HARMONY_NAMES, HarmonyKind, Line, Song, VocalRange, Voice
 from descant.seeds import seeds_for
 from descant.song.plan.ties import parse_rhyme, rhymed
 from descant.song.steering import Steer, Steering, parse_steer
 
 Redo = Literal["words", "tune", "both"]
+Kept = Literal["rhythm", "pitches"]
 Call = TypeVar("Call", bound=Callable[..., Any])
 TITLE = Limit(16, "syllables")
 _UNRECORDED = "takes", "seed", "device", "lyrics_server"
@@ -137,6 +138,8 @@ class NewSongRequest(SongRequest):
         chords: Other chords for some bars, as in `{13: "Am7 D7"}`.
         transpose: Semitones by which to move all but its drums first.
         tempo: Quarter notes a minute to bring it to first.
+        harmony: Voices to add, as `harmonize` does: `"above"`, `"below"` or `"descant"`; or for
+            one section, as in `"chorus=above"`. Give several as a list.
     """
 
     form: str | None = None
@@ -146,6 +149,12 @@ class NewSongRequest(SongRequest):
     chords: Mapping[int, str] | None = None
     transpose: int = 0
     tempo: float | None = None
+    harmony: str | Sequence[str] = ()
+
+    @cached_property
+    def harmonies(self) -> list[tuple[HarmonyKind, str | None]]:
+        with blaming("harmony"):
+            return parse_harmony(self.harmony)
 
     @cached_property
     def stated_key(self) -> Key | None:
@@ -169,6 +178,9 @@ class RevisionRequest(SongRequest):
         repeats: Whether to redo the lines where the same words or the same tune come back, too.
         words: Your new words, a string for each line, in place of `lyrics`.
         melody: The part, by name or by number from 1, to write words to.
+        keep: `"rhythm"` or `"pitches"`: what a new tune keeps of the old one.
+        take_from: Another take of the song, or a path to one. The lines named are taken from it,
+            and nothing is written. `redo` can take their words or their tune alone.
     """
 
     line: int | str | Iterable[int | str] | None = None
@@ -177,6 +189,8 @@ class RevisionRequest(SongRequest):
     repeats: bool = False
     words: str | Sequence[str] = ()
     melody: str | None = None
+    keep: Kept | None = None
+    take_from: Music | None = None
 
     def __post_init__(self) -> None:
         if self.words and self.lyrics is not None:
@@ -184,6 +198,15 @@ class RevisionRequest(SongRequest):
                 "Give new words line by line or as lyrics, not both.", option="words"
             )
         super().__post_init__()
+        if self.take_from is not None and (self.shapes_words or self.shapes_tune):
+            cause = "Lines from another take come as they are. Take them first, then revise them."
+            raise DescantError(cause, option="take_from")
+        with blaming("keep"):
+            if self.keep not in (None, *get_args(Kept)):
+                raise unknown("part of a tune to keep", str(self.keep), get_args(Kept))
+            if self.keep and (self.redo in ("words", "both") or self.shapes_words):
+                cause = f"Only a new tune for the same words can keep the old one's {self.keep}."
+                raise DescantError(f"{cause} Revise the words on their own.")
         with blaming("redo"):
             if self.redo not in (None, *get_args(Redo)):
                 raise unknown("part of a line to redo", str(self.redo), get_args(Redo))
@@ -205,15 +228,7 @@ class RevisionRequest(SongRequest):
 
     @cached_property
     def line_numbers(self) -> list[int]:
-        items = [self.line] if isinstance(self.line, int | str) else self.line
-        typed, numbers = ",".join(map(str, items or ())), list[int]()
-        for item in typed.split(",") if typed else ():
-            if not (match := re.fullmatch(r"\s*(\d{1,4})\s*(?:[-–]\s*(\d{1,4})\s*)?", item)):
-                cause = f"{typed!r} doesn't name lines. Write 3, or 3,4, or 5-8."
-                raise DescantError(cause, option="line")
-            first, last = sorted((int(match[1]), int(match[2] or match[1])))
-            numbers += range(first, last + 1)
-        return numbers
+        return parse_lines(self.line)
 
     @property
     def shapes_words(self) -> bool:
@@ -223,14 +238,42 @@ class RevisionRequest(SongRequest):
 
     @property
     def shapes_tune(self) -> bool:
-        return bool(self.steering or self.range)
+        return bool(self.steering or self.range or self.keep)
 
     @property
     def options(self) -> dict[str, Any]:
-        return super().options | {"line": self.line_numbers, "words": ()}
+        source = (
+            os.fspath(self.take_from) if isinstance(self.take_from, str | os.PathLike) else None
+        )
+        return super().options | {"line": self.line_numbers, "words": (), "take_from": source}
 
 
-def options_from(request: type[SongRequest]) -> Callable[[Call], Call]:
+def parse_lines(line: int | str | Iterable[int | str] | None) -> list[int]:
+    """Line numbers, from `3`, `[3, 4]` or `"3,5-8"`."""
+    items = [line] if isinstance(line, int | str) else line
+    typed, numbers = ",".join(map(str, items or ())), list[int]()
+    for item in typed.split(",") if typed else ():
+        if not (match := re.fullmatch(r"\s*(\d{1,4})\s*(?:[-–]\s*(\d{1,4})\s*)?", item)):
+            cause = f"{typed!r} doesn't name lines. Write 3, or 3,4, or 5-8."
+            raise DescantError(cause, option="line")
+        first, last = sorted((int(match[1]), int(match[2] or match[1])))
+        numbers += range(first, last + 1)
+    return numbers
+
+
+def parse_harmony(typed: str | Sequence[str]) -> list[tuple[HarmonyKind, str | None]]:
+    """Each kind of harmony and any section of its own, from `above,descant` or `chorus=below`."""
+    kinds, asked = {str(kind): kind for kind in HARMONY_NAMES}, []
+    for group in [typed] if isinstance(typed, str) else typed:
+        section, _, names = group.lower().rpartition("=")
+        for name in names.replace(",", " ").split() or [""] * bool(section):
+            if name not in kinds:
+                raise unknown("harmony", name, kinds)
+            asked.append((kinds[name], section.strip() or None))
+    return asked
+
+
+def options_from(request: type) -> Callable[[Call], Call]:
     """Has `help` and notebooks show a call's `**options` as the request's fields."""
 
     def described(call: Call) -> Call:

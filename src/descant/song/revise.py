@@ -1,9 +1,9 @@
 """Rework part of a song: which lines make up the region, and the song with them cleared."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,8 +11,10 @@ from descant.analysis import Analysis
 from descant.errors import Advice, DescantError, blaming, warn
 from descant.formats import Music, as_score
 from descant.formats.sheets.blocks import is_answer
-from descant.music.song import Line, Song, VocalRange, Voice
+from descant.music.song import Song, VocalRange, Voice, harmony_voice
 from descant.music.take import Take
+from descant.song.comping import comped
+from descant.song.harmony import in_step
 from descant.song.plan.ties import rhymed
 from descant.song.reading.own_melody import set_to_words, wordless_song
 from descant.song.reading.recover import recover, slotted
@@ -22,7 +24,7 @@ from descant.song.steering import WHOLE_SONG, line_features, lines_in
 from descant.song.words.answer import answered, by_number, may_answer
 from descant.song.words.brief import Brief, has_phrase
 from descant.song.write import write_region
-from descant.song.writer import SongRegion, numbered
+from descant.song.writer import SongRegion, line_spans, numbered
 
 _MOST_ABOVE_CENTRE = 3  # semitones, on average; a singer goes under a range more easily than over
 
@@ -30,6 +32,8 @@ _MOST_ABOVE_CENTRE = 3  # semitones, on average; a singer goes under a range mor
 @options_from(RevisionRequest)
 def revise(song: Music, **options: Any) -> list[Take]:
     """Redo the words or the tune of some lines, and keep the rest note for note.
+
+    Harmonies follow the lines that change, and are kept elsewhere.
 
     Args:
         song: A song, anyone's file with lyrics, or a melody that needs words.
@@ -40,12 +44,19 @@ def revise(song: Music, **options: Any) -> list[Take]:
         The takes. Each one's `spans` are the song's lines, and `is_new` marks those redone.
     """
     request = RevisionRequest(**options)
-    return write_region(revision_region(song, request), request)
+    old = _opened(song, request)
+    if request.take_from is not None:
+        return _comps(old, request.take_from, request)
+    takes = write_region(_region(old, request), request)
+    return [replace(x, music=in_step(cast(Song, x.music), old, x.seed)) for x in takes]
 
 
 def revision_region(music: Music, request: RevisionRequest) -> SongRegion:
-    song = _for_singer(open_song(music, request.melody), request)
-    return _region(request.applied_to(song), request)
+    return _region(_opened(music, request), request)
+
+
+def _opened(music: Music, request: RevisionRequest) -> Song:
+    return request.applied_to(_for_singer(open_song(music, request.melody), request))
 
 
 def open_song(music: Music, melody: str | None = None) -> Song:
@@ -65,32 +76,48 @@ def _has_words(song: Song) -> bool:
     return any(line.text.strip() for line in song.lines)
 
 
+def named_lines(song: Song, section: str | None, numbers: Iterable[int]) -> list[int]:
+    """The indices of a section's lines and of those numbered, from 1."""
+    with blaming("section"):
+        named = set() if section is None else set(lines_in(song, section))
+    for number in numbers:
+        if not 1 <= number <= len(song.lines):
+            cause = f"There is no line {number}: the song has {len(song.lines)}."
+            raise DescantError(cause, option="line")
+        named.add(number - 1)
+    return sorted(named)
+
+
+def _comps(song: Song, source: Music, request: RevisionRequest) -> list[Take]:
+    """The song with the chosen lines of another take."""
+    if not (chosen := _chosen_lines(song, request)):
+        advice = Advice("Name lines", "line"), Advice("Or name a section", "section")
+        raise DescantError("Say what to take from the other take.", *advice)
+    what = request.redo or "both"
+    words: NewWords = {} if what == "tune" else dict.fromkeys(chosen, ())
+    tunes = set() if what == "words" else set(chosen)
+    words, tunes = _with_repeats(song, chosen, words, tunes, request.repeats)
+    with blaming("take_from"):
+        other = open_song(source, request.melody)
+        other = other if other.voice == song.voice else _revoiced(other, song.voice)
+        comps = [comped(song, other, sorted({*words, *tunes}), what, x) for x in request.seeds]
+    changed = {index for index, line in enumerate(comps[0].lines) if line != song.lines[index]}
+    return [
+        Take(comp, seed, request.options, spans=line_spans(comp, changed))
+        for comp, seed in zip(comps, request.seeds, strict=True)
+    ]
+
+
 def _region(song: Song, request: RevisionRequest) -> SongRegion:
     analysis, chosen = Analysis.of_song(song), _chosen_lines(song, request)
     if not (redo := _what_to_redo(song, request, bool(chosen))):
         return SongRegion(song, analysis, before=song)
-    text, texts = request.text, {}
-    with blaming("lyrics"):
-        if text is not None and not _has_words(song):
-            worded = answered(song, text) if may_answer(text) else None
-            return SongRegion(request.applied_to(worded or set_to_words(song, text)), analysis)
-        if text and is_answer(text):
-            texts = by_number(text, Brief.of(song, chosen or range(len(song.lines)), explicit=True))
-        elif text is not None and redo == "words" and not chosen and needs_phrasing(song, text):
-            return SongRegion(request.applied_to(set_to_words(song, text)), analysis)
-    repeats = request.repeats
-    if request.title and not (chosen or request.redo or replace(request, title=None).shapes_words):
-        hook = Brief.of(song, range(len(song.lines))).hook  # A title alone changes only the hook.
-        chosen, repeats = [hook or 0] if _has_words(song) else [], True
-    chosen = chosen or sorted(texts) or list(range(len(song.lines)))
-    new_words: NewWords = {} if redo == "tune" else dict.fromkeys(chosen, ())
-    if text is not None:
-        with blaming("lyrics"):
-            typed = [([i], x) for i, x in texts.items()] or [(chosen, text)]
-            new_words = {i: x for own in typed for i, x in retyped(song, *own).items()}
-        if not new_words:
-            warn("The new words are the same as the old.")
+    if rephrased := _rephrased(song, request.text, redo == "words" and not chosen):
+        return SongRegion(request.applied_to(rephrased), analysis)
+    hook = [] if chosen else _retitled_hook(song, request)
+    chosen, new_words = _new_words(song, chosen or hook, request.text, redo)
     new_tunes = set() if redo == "words" else set(chosen)
+    repeats = request.repeats or bool(hook)
     new_words, new_tunes = _with_repeats(song, chosen, new_words, new_tunes, repeats)
     return SongRegion(
         _cleared(song, new_words, new_tunes),
@@ -99,20 +126,50 @@ def _region(song: Song, request: RevisionRequest) -> SongRegion:
         reworded=frozenset(index for index, words in new_words.items() if not words),
         before=song,
         keeps_tune=redo == "words",
+        keep=request.keep,
     )
+
+
+@blaming("lyrics")
+def _rephrased(song: Song, text: str | None, is_whole: bool) -> Song | None:
+    """The tune phrased afresh, if it has no words yet, or `text` is a wholly other lyric for it."""
+    if text is None:
+        return None
+    if not _has_words(song):
+        return (answered(song, text) if may_answer(text) else None) or set_to_words(song, text)
+    is_other = is_whole and not is_answer(text) and needs_phrasing(song, text)
+    return set_to_words(song, text) if is_other else None
+
+
+def _retitled_hook(song: Song, request: RevisionRequest) -> list[int]:
+    """A title alone changes only the hook."""
+    is_alone = request.title and not (request.redo or replace(request, title=None).shapes_words)
+    if not (is_alone and _has_words(song)):
+        return []
+    return [Brief.of(song, range(len(song.lines))).hook or 0]
+
+
+@blaming("lyrics")
+def _new_words(
+    song: Song, chosen: list[int], text: str | None, redo: Redo
+) -> tuple[list[int], NewWords]:
+    """The lines to redo, and their words. With none chosen, all are; or those an answer numbers."""
+    lines = chosen or list(range(len(song.lines)))
+    if text is None:
+        return lines, {} if redo == "tune" else dict.fromkeys(lines, ())
+    texts = by_number(text, Brief.of(song, lines, explicit=True)) if is_answer(text) else {}
+    typed = [([index], own) for index, own in texts.items()] or [(lines, text)]
+    new_words = {index: x for own in typed for index, x in retyped(song, *own).items()}
+    if not new_words:
+        warn("The new words are the same as the old.")
+    return chosen or sorted(texts) or lines, new_words
 
 
 def _chosen_lines(song: Song, request: RevisionRequest) -> list[int]:
     """Those that are numbered or in the section; or else those in the sections that are steered."""
     with blaming("steer"):
         steered = {x: lines_in(song, x) for x in request.steering if x != WHOLE_SONG}
-    with blaming("section"):
-        chosen = set() if request.section is None else set(lines_in(song, request.section))
-    for number in request.line_numbers:
-        if not 1 <= number <= len(song.lines):
-            cause = f"There is no line {number}: the song has {len(song.lines)}."
-            raise DescantError(cause, option="line")
-        chosen.add(number - 1)
+    chosen = set(named_lines(song, request.section, request.line_numbers))
     chosen = chosen or chosen.union(*steered.values())
     for name, lines in steered.items():
         if chosen.isdisjoint(lines):
@@ -211,9 +268,9 @@ def _revoiced(song: Song, voice: Voice) -> Song:
     """For another voice, in the highest octave that it sings with ease."""
     room = VocalRange.of(voice).centre + _MOST_ABOVE_CENTRE - song.notes.pitch.mean()
     shift = 12 * math.floor(room / 12)
-
-    def moved(line: Line) -> Line:
-        tune = (syllable.notes for syllable in line.syllables)
-        return line.with_tune(tuple(replace(n, pitch=n.pitch + shift) for n in x) for x in tune)
-
-    return replace(song.with_lines(map(moved, song.lines)), voice=voice, vocal_range=None)
+    song = song.with_each_line(lambda line: line.transposed(shift))
+    others = (
+        replace(x, voice=harmony_voice(x.notes.pitch, voice), vocal_range=None) if shift else x
+        for x in song.other_voices
+    )
+    return replace(song, voice=voice, vocal_range=None, other_voices=tuple(others))

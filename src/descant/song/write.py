@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,9 +18,10 @@ from descant.music.score import Part, Score
 from descant.music.song import Song, VocalRange
 from descant.music.take import Take
 from descant.song.default_writer import DefaultWriter
+from descant.song.harmony import with_harmonies
 from descant.song.reading.recover import recover
 from descant.song.request import NewSongRequest, SongRequest, options_from
-from descant.song.steering import line_features
+from descant.song.steering import line_features, lines_in
 from descant.song.thesis.writer import ThesisWriter
 from descant.song.writer import SongRegion, SongWriter
 
@@ -50,7 +51,12 @@ def write_song(backing: Music, **options: Any) -> list[Take]:
         The takes. Each one's `music` is a Song, and its `spans` are the song's lines.
     """
     request = NewSongRequest(**options)
-    return write_region(new_region(backing, request), request)
+    harmonies, region = request.harmonies, new_region(backing, request)
+    with blaming("harmony"):
+        for section in (section for _, section in harmonies if section and region.song.lines):
+            lines_in(region.song, section)  # A missing one is refused before any writing.
+    takes = write_region(region, request)
+    return [replace(x, music=with_harmonies(cast(Song, x.music), harmonies, x.seed)) for x in takes]
 
 
 def new_region(backing: Music, request: NewSongRequest) -> SongRegion:
@@ -103,7 +109,11 @@ def _instrumental(score: Score, mute: str | Sequence[str]) -> Score:
             Advice("Or replace it", "mute", number + 1),
         )
     markers = tuple(text for text in score.texts if text.kind == "marker")
-    return replace(score, texts=markers, own_grid=song.backing.own_grid, record="")
+    harmonies = {other.name for other in song.other_voices}  # They go with the tune they fitted.
+    parts = (replace(x, notes=x.notes[:0]) if x.name in harmonies else x for x in score.parts)
+    return replace(
+        score.with_parts(parts), texts=markers, own_grid=song.backing.own_grid, record=""
+    )
 
 
 def _sung_by(part: Part, song: Song) -> float:

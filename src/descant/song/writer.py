@@ -1,17 +1,15 @@
 """What a song writer is given, and what it must do."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from descant.analysis import Analysis
 from descant.files import PathLike
 from descant.music.song import Song
 from descant.music.take import Span, Take
-from descant.song.request import NewSongRequest, SongRequest
+from descant.song.request import Kept, NewSongRequest, SongRequest
 from descant.song.steering import LineFeatures
-
-Kept = Literal["rhythm", "pitches"]
 
 
 @dataclass(frozen=True)
@@ -50,9 +48,14 @@ def numbered(lines: Iterable[int]) -> str:
     return f"line{'s' * (len(numbers) > 1)} {', '.join(numbers)}"
 
 
-def line_spans(song: Song) -> tuple[Span, ...]:
-    """A span for each line, marked as new, with nothing asked of it."""
+def line_spans(song: Song, new: Container[int] | None = None) -> tuple[Span, ...]:
+    """A span for each line, with nothing asked of it. Those in `new`, or all, are marked as new."""
     return tuple(
-        Span(numbered([index]), line.notes[0].start, line.notes[-1].end, is_new=True)
+        Span(
+            numbered([index]),
+            line.notes[0].start,
+            line.notes[-1].end,
+            is_new=new is None or index in new,
+        )
         for index, line in enumerate(song.lines)
     )

@@ -99,15 +99,13 @@ class LineSampler:
         self.notes = np.append(self.notes, tune)
 
     def tune_for(self, asked: LineConstraints) -> Tune:
-        model, searches, fitted = self.generator.model, self.generator.search, _fitted(asked)
+        searches, fitted = self.generator.search, _fitted(asked)
         as_it_was = [] if fitted is None else [(fitted, 0.0)]
         if asked.repeats and fitted is not None:
             flaws = self._candidate(asked, fitted, 0).misses if searches else 0
             if not flaws:
                 return fitted
-        recent = slice(-max(model.shape.context - _LONGEST_LINE, 1), None)
-        steps = Steps.of(self.band, self.centre, self.cues[recent], self.notes[recent])
-        past = prefill(model, steps)
+        past = self._past()
         if not searches:
             return self._drafts(asked, past, 1)[0][0]
 
@@ -116,6 +114,16 @@ class LineSampler:
             return [[self._candidate(asked, *draft) for draft in drafts + as_it_was]]
 
         return search(draw, 1, BATCHES, self.rng)[0].value
+
+    def drafts(self, asked: LineConstraints, rows: int) -> list[Tune]:
+        """Tunes for a caller that makes its own choice among them."""
+        return [tune for tune, _ in self._drafts(asked, self._past(), rows)]
+
+    def _past(self) -> Cache:
+        model = self.generator.model
+        recent = slice(-max(model.shape.context - _LONGEST_LINE, 1), None)
+        steps = Steps.of(self.band, self.centre, self.cues[recent], self.notes[recent])
+        return prefill(model, steps)
 
     def batch_of(self, asked: LineConstraints, tune: Tune) -> LineBatch:
         """The one line, as features measure it."""

@@ -1,0 +1,80 @@
+"""Drafts of a descant, from the melody model: a slower tune of its own over each line."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from descant.music.song import Line, Section, Word, notes_of
+from descant.song.harmony.counterpoint import Counterpoint
+from descant.song.melody.constraints import LineConstraints
+from descant.song.melody.features import FEATURES
+from descant.song.melody.generate import LineSampler, MelodyGenerator
+from descant.song.melody.scoring import MelodyScorer
+from descant.song.melody.steps import Echo, cues_of
+from descant.song.melody.tune import QUARTER, SIXTEENTH, BackingFeatures, pulses, sung
+
+_DRAFTS = 32
+_LIFT = 6  # semitones above the lead's line
+_SHARED_ONSETS = 6.0  # the cost of a rhythm that is all the lead's
+_SHORT_NOTE = 1.0  # of a note that lasts less than a quarter
+_MELODY_SHARE = 0.3  # of the score that a lead's draft would have
+
+
+@dataclass(frozen=True)
+class DescantDrafter:
+    """Draws rhythms and contours, for a `Counterpoint` to fit to the lead."""
+
+    counterpoint: Counterpoint
+    generator: MelodyGenerator
+    scorer: MelodyScorer
+
+    @classmethod
+    def of(cls, counterpoint: Counterpoint) -> Self:
+        backing = counterpoint.song.backing
+        band = BackingFeatures.of(backing, counterpoint.analysis.keys)
+        scorer = MelodyScorer(band, backing.grid, counterpoint.band)
+        return cls(counterpoint, MelodyGenerator.load(None, "cpu"), scorer)
+
+    def drafts(
+        self, lead: Line, words: tuple[Word, ...], rng: np.random.Generator
+    ) -> list[tuple[Line, float]]:
+        """Lines to sing over one of the lead's, each with its cost. It has none if it is short."""
+        asked, theirs = self._constraints(lead, Line(words)), notes_of([lead])
+        grid = self.scorer.grid
+        if asked.shortest < 1:
+            return []
+        sampler = LineSampler(self.generator, self.scorer.band, asked.register, self.scorer, rng)
+        onsets, velocity = pulses(grid, theirs.start), int(np.median(theirs.velocity))
+        drafts = []
+        for tune in sampler.drafts(asked, _DRAFTS):
+            tune["end"] = np.append(tune["onset"][1:], asked.latest)
+            shared = (abs(tune["onset"][:, None] - onsets).min(1) < SIXTEENTH / 2).mean()
+            short = (tune["end"] - tune["onset"] < QUARTER).sum()
+            cost = _SHARED_ONSETS * shared + _SHORT_NOTE * short
+            line = sung(asked.line, tune, grid).with_each_note(partial(replace, velocity=velocity))
+            drafts.append((line, cost - _MELODY_SHARE * self.scorer.score(tune, asked)))
+        return drafts
+
+    def _constraints(self, lead: Line, line: Line) -> LineConstraints:
+        """It comes in after the lead, and they end together."""
+        song, band = self.counterpoint.song, self.scorer.band
+        line, count = line.with_tune(() for _ in line.syllables), len(line.syllables)
+        start, end = (
+            pulses(song.backing.grid, [lead.notes[0].start, lead.notes[-1].end]) / SIXTEENTH
+        )
+        start, latest = SIXTEENTH * math.ceil(start), SIXTEENTH * math.floor(end + 1e-6)
+        spare = (latest - start - count * QUARTER // 2) // SIXTEENTH * SIXTEENTH
+        earliest = start + min(max(spare, 0), QUARTER // 2)
+        shortest = min(QUARTER // 2, (latest - earliest) // count // SIXTEENTH * SIXTEENTH)
+        first, last = band.bar_at(np.array([earliest + QUARTER, latest - 1]))
+        slot = int(band.bar_lines[min(first, last)]), max(int(band.bar_lines[last + 1]), latest)
+        cues = cues_of(Section("chorus", range(0), (line,)), 0, slot, Echo.NONE, 0)
+        lowest, highest = self.counterpoint.pitches[[0, -1]].tolist()
+        register = int(np.clip(notes_of([lead]).pitch.mean() + _LIFT, lowest + 3, highest - 3))
+        features = (FEATURES["long-notes"],)
+        return LineConstraints(
+            line, cues, earliest, latest, shortest, lowest, highest, register, features
+        )
