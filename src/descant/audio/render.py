@@ -141,9 +141,8 @@ def _check(song: Song, options: AudioOptions) -> None:
     notes = song.notes
     if not len(notes) and (options.vocal_only or options.recording):
         raise DescantError("This music has no vocal to sing.", Advice("Write one", command="sing"))
-    end_tick = max(
-        x.notes.end.max(initial=song.backing.end_tick) for x in (song, *song.other_voices)
-    )
+    voices = notes, *(part.notes for part in song.other_voices)
+    end_tick = max(voice.end.max(initial=song.backing.end_tick) for voice in voices)
     limits.AUDIO_SECONDS.check(float(song.backing.tempo.seconds(end_tick)), "The music")
     check_recording(song, options)
     prepare(song.voice if len(notes) else None, options)

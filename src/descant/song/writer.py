@@ -49,7 +49,7 @@ def numbered(lines: Iterable[int]) -> str:
 
 
 def line_spans(song: Song, new: Container[int] | None = None) -> tuple[Span, ...]:
-    """A span for each line, with nothing asked of it. Those in `new`, or all, are marked as new."""
+    """A span for each line, with nothing asked of it. Those in `new`, or else all, are new."""
     return tuple(
         Span(
             numbered([index]),

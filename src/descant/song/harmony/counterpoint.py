@@ -110,7 +110,7 @@ class Counterpoint:
         return Line(line.words).with_tune(tuple(_tied(x.notes)) for x in line.syllables), cost
 
     def _against_voices(self, notes: Notes) -> Floats:
-        """(notes, pitches). A note costs its worst interval with those it meets; the last, twice."""
+        """(notes, pitches). A note costs its worst interval with any that it meets."""
         costs, side = self._costs, -1 if self.part.kind == "below" else 1
         lowest, highest = self._as_written(VOICE_RANGES[self.part.voice])
         strain = (self.pitches - highest).clip(0) + (lowest - self.pitches).clip(0) / 2
@@ -126,7 +126,7 @@ class Counterpoint:
             else:
                 each *= costs.other_voice
             totals += (meets[:, meets.any(0), None] * each).max(1, initial=0)
-        totals[-1] *= 2
+        totals[-1] *= 2  # A line is remembered by its last.
         return totals
 
     def _against_band(self, notes: Notes, care: float) -> Floats:

@@ -20,6 +20,9 @@ _DRAFTS = 32
 _LIFT = 6  # semitones above the lead's line
 _SHARED_ONSETS = 6.0  # the cost of a rhythm that is all the lead's
 _SHORT_NOTE = 1.0  # of a note that lasts less than a quarter
+_SHORT_ENDING = 2.0  # a quarter, by which the last note is short of a dotted quarter
+_ODD_ONSET = 1.0  # of one that is neither on an eighth nor the lead's
+_OVERHANG = 6  # sixteenths that it may hold on after the lead
 _MELODY_SHARE = 0.3  # of the score that a lead's draft would have
 
 
@@ -51,21 +54,25 @@ class DescantDrafter:
         drafts = []
         for tune in sampler.drafts(asked, _DRAFTS):
             tune["end"] = np.append(tune["onset"][1:], asked.latest)
-            shared = (abs(tune["onset"][:, None] - onsets).min(1) < SIXTEENTH / 2).mean()
-            short = (tune["end"] - tune["onset"] < QUARTER).sum()
-            cost = _SHARED_ONSETS * shared + _SHORT_NOTE * short
+            shared = abs(tune["onset"][:, None] - onsets).min(1) < SIXTEENTH / 2
+            odd = (tune["onset"] % (QUARTER // 2) > 0) & ~shared
+            quarters = (tune["end"] - tune["onset"]) / QUARTER
+            cost = _SHARED_ONSETS * shared.mean() + _ODD_ONSET * odd.sum()
+            cost += _SHORT_NOTE * (quarters < 1).sum() + _SHORT_ENDING * max(1.5 - quarters[-1], 0)
             line = sung(asked.line, tune, grid).with_each_note(partial(replace, velocity=velocity))
             drafts.append((line, cost - _MELODY_SHARE * self.scorer.score(tune, asked)))
         return drafts
 
     def _constraints(self, lead: Line, line: Line) -> LineConstraints:
-        """It comes in after the lead, and they end together."""
+        """It comes in after the lead, and holds on into its rest. They end the song together."""
         song, band = self.counterpoint.song, self.scorer.band
         line, count = line.with_tune(() for _ in line.syllables), len(line.syllables)
-        start, end = (
-            pulses(song.backing.grid, [lead.notes[0].start, lead.notes[-1].end]) / SIXTEENTH
-        )
-        start, latest = SIXTEENTH * math.ceil(start), SIXTEENTH * math.floor(end + 1e-6)
+        ticks = [lead.notes[0].start, lead.notes[-1].end]
+        entries = (x.notes[0].start for x in song.lines if x.notes[0].start > ticks[0])
+        ticks.append(next(entries, ticks[1]))
+        start, end, entry = (pulses(song.backing.grid, ticks) / SIXTEENTH).round(1)
+        end = max(end, min(end + _OVERHANG, entry - 2))
+        start, latest = SIXTEENTH * math.ceil(start), SIXTEENTH * math.floor(end)
         spare = (latest - start - count * QUARTER // 2) // SIXTEENTH * SIXTEENTH
         earliest = start + min(max(spare, 0), QUARTER // 2)
         shortest = min(QUARTER // 2, (latest - earliest) // count // SIXTEENTH * SIXTEENTH)
