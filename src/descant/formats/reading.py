@@ -7,6 +7,7 @@ from pathlib import Path
 from descant import limits
 from descant.errors import Advice, DescantError, blaming
 from descant.files import PathLike
+from descant.formats.audio import is_audio
 from descant.formats.midi.reader import read_midi
 from descant.formats.midi.vocal import with_lyrics
 from descant.formats.musicxml.reader import read_musicxml
@@ -21,11 +22,6 @@ Music = Material | PathLike  # whatever a call that takes music will take
 
 _MIDI_SUFFIXES = (".mid", ".midi", ".kar", ".rmi")
 _XML_OR_ZIP = re.compile(rb"PK\x03\x04|(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]{0,99}<")
-# WAV, AIFF, MP4, MP3 with and without a tag, AAC, FLAC, Ogg and CAF.
-_AUDIO = re.compile(
-    rb"(?s)R(?:IFF|F64).{4}WAVE|FORM.{4}AIF|.{4}ftyp|ID3[\x02-\x04]|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]"
-    rb"|fLaC|OggS|caff\0"
-)
 
 
 def read(path: PathLike) -> Score:
@@ -93,7 +89,7 @@ def _contents(path: Path, limit: limits.Limit) -> bytes:
         raise DescantError(f"Can't read {path}. {error.strerror or error}.") from error
     if not data:
         raise DescantError(f"Can't read {path}. It is empty.")
-    if _AUDIO.match(data):
+    if is_audio(data):
         raise DescantError(
             f"Can't read {path}. It is audio, and descant needs notes or chords: give it MIDI, "
             "MusicXML or a chord chart.",
