@@ -14,7 +14,7 @@ from descant.music.song import VOICE_RANGES, Song
 from descant.song.reading.karaoke import TimedWord, timed_words
 from descant.song.reading.underlay import SungWord, sections_of, underlay, without_staff_breaks
 
-_POOREST_MATCH, _FAIR_MATCH = 0.1, 0.6  # F1 of onsets against lyric events
+_POOREST_MATCH, _FAIR_MATCH, _GOOD_MATCH = 0.1, 0.6, 0.75  # F1 of onsets against lyric events
 _NEAR_QUARTERS = 0.16
 # Karaoke files often show the words a little early, and echo parts play a little late.
 _LAGS_QUARTERS = np.array([0, 1, -1, 2, -2, 3, 4, 6, 8]) / 8
@@ -137,7 +137,9 @@ def _rank(match: PartMatch, score: Score) -> float:
     is_named = bool(_VOCAL_NAME.search(match.parts[0].name))
     lyrics = sum(text.track == match.parts[0].track for text in score.texts) / len(score.texts)
     lag_quarters = abs(match.lag_ticks) / score.ticks_per_quarter
-    return match.f1 + 0.01 * is_named + 0.05 * lyrics - 0.1 * lag_quarters - 0.05 * _is_low(match)
+    # A tune's melismas make it match worse than a plainer part, but the words are on its track.
+    lyrics *= 0.2 if match.f1 >= _GOOD_MATCH else 0.05
+    return match.f1 + 0.01 * is_named + lyrics - 0.1 * lag_quarters - 0.05 * _is_low(match)
 
 
 def _is_low(match: PartMatch) -> bool:
