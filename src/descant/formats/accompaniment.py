@@ -183,7 +183,7 @@ def _played(
 ) -> Iterator[_Row]:
     """Where a chord changes in mid-bar, the player strikes it as the bar was struck."""
     ends, voicing = [span.end_tick for span in spans], (player.centre,)
-    is_bass, strum = player.bars[_HELD][0] in "Rr", round(player.strum * quarter)
+    is_bass, strum = "R" in player.bars[_PULSING], round(player.strum * quarter)
     for bar in bars:
         pattern = ("R - -" if is_bass else "X - -") if bar.rings else player.bars[bar.style]
         strokes, index = list(_strokes(pattern, bar)), bisect_right(ends, bar.beats[0])
