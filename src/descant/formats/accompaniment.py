@@ -1,6 +1,6 @@
 """The bands that play from chord symbols, by the patterns in bands.toml."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -28,12 +28,12 @@ _Stroke = tuple[int, str, float]  # a tick, a pattern's sign, and how loud its b
 
 STYLES = "held", "broken", "moving", "pulsing"  # a player's bars, from sparse to full
 _HELD, _BROKEN, _MOVING, _PULSING = range(4)
-_GAINS = 0.88, 0.92, 1.0, 1.1  # of each style
+_GAINS = 0.94, 0.98, 1.0, 1.08  # of each style
 _SWELL = 0.14  # over the bar before a fuller section
-_VELOCITIES = {"X": 76, "x": 64, "o": 54, "a": 54, "R": 84, "r": 70, "5": 74, "8": 70, ">": 68}
+_VELOCITIES = {"X": 76, "x": 64, "o": 54, "a": 58, "R": 84, "r": 70, "5": 74, "8": 70, ">": 68}
 _DRUMS = dict(zip("kschorzbtml*", (36, 38, 37, 42, 46, 51, 70, 54, 48, 45, 41, 49), strict=True))
 _CYMBALS = "horzb*"  # which are played more lightly
-_LOWEST_BASS, _LOWEST_STRING = 33, 40  # A1 and E2
+_BASS_RANGE, _LOWEST_STRING = range(33, 49), 40  # A1 to C3, and E2
 _PAN = 10  # the controller
 
 
@@ -136,6 +136,9 @@ def _arranged(
         if section.kind == "bridge" and not band.is_plain:  # It drops out, and builds again.
             styles[section.bars.start : (section.bars.start + section.bars.stop) // 2] = _HELD
         has_chorus |= section.kind == "chorus"
+    verses = [section.bars for section in sections if section.kind == "verse"]
+    for number, bars in enumerate(() if has_chorus or band.is_plain else verses[1:], 2):
+        styles[bars.start : bars.stop] = _PULSING if number == len(verses) else _MOVING
     for bar, name in enumerate(typed):
         styles[bar] = STYLES.index(name) if name else styles[bar]
     starts = {section.bars.start for section in sections if section.kind}
@@ -182,35 +185,33 @@ def _played(
     player: Player, spans: list[ChordSpan], bars: list[_Bar], quarter: int
 ) -> Iterator[_Row]:
     """Where a chord changes in mid-bar, the player strikes it as the bar was struck."""
-    ends, voicing = [span.end_tick for span in spans], (player.centre,)
+    ends, chords = [x.end_tick for x in spans], [x.chord for x in spans if x.chord]
+    basses, voicing = _bass_line(chords), tuple[int, ...]([player.centre])
     is_bass, strum = "R" in player.bars[_PULSING], round(player.strum * quarter)
     for bar in bars:
         pattern = ("R - -" if is_bass else "X - -") if bar.rings else player.bars[bar.style]
-        strokes, index = list(_strokes(pattern, bar)), bisect_right(ends, bar.beats[0])
-        while strokes and index < len(spans) and spans[index].start_tick < bar.beats[-1]:
-            span, index = spans[index], index + 1
-            start, end = max(span.start_tick, bar.beats[0]), min(span.end_tick, bar.beats[-1])
+        strokes, first = list(_strokes(pattern, bar)), bisect_right(ends, bar.beats[0])
+        for at in range(first, min(bisect_left(ends, bar.beats[-1]) + 1, len(spans))):
+            start, end = max(spans[at].start_tick, bar.beats[0]), min(ends[at], bar.beats[-1])
+            if not strokes or start >= end:
+                continue
             own = [stroke for stroke in strokes if start < stroke[0] < end]
             _, sign, gain = [stroke for stroke in strokes if stroke[0] <= start][-1]
             opening = "x" if strokes[0][1] == "." and not own else strokes[0][1]
             own.insert(0, (start, sign if sign in "Xxo" else opening, gain))
-            assert span.chord
-            voicing = _voiced(span.chord, voicing, player.centre)
-            step = _approach(spans, index - 1) if is_bass and end == span.end_tick else None
+            voicing = _voiced(chords[at], voicing, player.centre)
+            shape = _spread(voicing, chords[at], player)
             for i, (tick, sign, gain) in enumerate(own):
                 stop = next((later for later, x, _ in own[i + 1 :] if x != "a"), end)
-                pitches = _pitches(sign, i, span.chord, _spread(voicing, span.chord, player), step)
+                bass = _approach(chords, basses, at) if (sign, end) == (">", ends[at]) else None
                 velocity = _VELOCITIES.get(sign, 0) - 6 * (sign == "a" and tick not in bar.beats)
-                for order, pitch in enumerate(pitches):
-                    onset = min(tick + order * strum, stop - 1)
+                for n, pitch in enumerate(_pitches(sign, i, chords[at], shape, bass or basses[at])):
+                    onset = min(tick + n * strum, stop - 1)
                     yield onset, stop, pitch, round(velocity * gain * player.gain)
 
 
-def _pitches(
-    sign: str, count: int, chord: Chord, shape: Sequence[int], step: int | None
-) -> Sequence[int]:
+def _pitches(sign: str, count: int, chord: Chord, shape: Sequence[int], bass: int) -> Sequence[int]:
     """What a sign plays, as the chord's stroke number `count`. An upstroke starts at the top."""
-    bass = _bass_pitch(chord)
     match sign:
         case "X" | "x":
             return shape
@@ -221,30 +222,35 @@ def _pitches(
             figure = [*shape, *top, *shape[len(shape) + len(top) - 2 : 0 : -1]]
             return [figure[count % len(figure)]]
         case "5":
-            other = chord.root + (chord.bass is None) * _fifth(chord)
-            return [_LOWEST_BASS + (other - _LOWEST_BASS) % 12]
-        case ">":
-            return [step or bass]
+            return [_from(bass - 5, _second_note(chord))]
     return [] if sign == "." else [bass + 12 * (sign == "8")]
 
 
-def _bass_pitch(chord: Chord, lowest: int = _LOWEST_BASS) -> int:
-    return lowest + (chord.lowest - lowest) % 12
+def _from(lowest: int, pitch_class: int) -> int:
+    return lowest + (pitch_class - lowest) % 12
 
 
-def _fifth(chord: Chord) -> int:
-    return next((step for step in (7, 6, 8) if step in chord.intervals), 0)
+def _second_note(chord: Chord) -> int:
+    """What goes best with its bass note: its fifth or, in an inversion, its root."""
+    fifth = next((step for step in (7, 6, 8) if step in chord.intervals), 0)
+    return chord.root + fifth * (chord.bass is None)
 
 
-def _approach(spans: list[ChordSpan], index: int) -> int | None:
-    """A bass note beside the next chord's, among the seven that the chords nearby use most."""
-    here, there = spans[index].chord, spans[min(index + 1, len(spans) - 1)].chord
-    assert here and there
-    nearby = [here] * 4 + [x.chord for x in spans[max(index - 4, 0) : index + 5] if x.chord]
-    used = Counter(tone for chord in nearby for tone in chord.pitch_classes)
-    scale, start, goal = dict(used.most_common(7)), _bass_pitch(here), _bass_pitch(there)
-    side = 1 if start > goal else -1
-    steps = (goal + side * size for size in (1, 2) if abs(goal - start) > 2)
+def _bass_line(chords: list[Chord]) -> list[int]:
+    """Each bass note in the octave that is nearest the one before."""
+    line = [_BASS_RANGE[len(_BASS_RANGE) // 3]]
+    for chord in chords:
+        octaves = range(_from(_BASS_RANGE.start, chord.lowest), _BASS_RANGE.stop, 12)
+        line.append(min(octaves, key=lambda pitch: abs(pitch - line[-1])))
+    return line[1:]
+
+
+def _approach(chords: list[Chord], basses: list[int], at: int) -> int | None:
+    """A bass note on the way to the next, among the seven that the chords nearby use most."""
+    nearby = [chords[at]] * 4 + chords[max(at - 4, 0) : at + 5]
+    scale = dict(Counter(tone for x in nearby for tone in x.pitch_classes).most_common(7))
+    start, goal = basses[at], basses[at : at + 2][-1]
+    steps = (goal + size * (1 if start > goal else -1) for size in (1, 2) if abs(goal - start) > 2)
     return next((pitch for pitch in steps if pitch % 12 in scale), None)
 
 
@@ -272,11 +278,9 @@ def _voiced(chord: Chord, previous: tuple[int, ...], centre: int) -> tuple[int, 
 
 def _spread(close: tuple[int, ...], chord: Chord, player: Player) -> Sequence[int]:
     """A close position as the player has it: alone, over its bass note, or as a power chord."""
+    low = _from(_LOWEST_STRING, chord.lowest)
     if player.voicing == "power":
-        low = _bass_pitch(chord, _LOWEST_STRING)
-        above = _fifth(chord) if chord.bass is None else (chord.root - low) % 12
-        return sorted({low, low + above * (above > 4), low + 12})
-    low = _bass_pitch(chord, _LOWEST_STRING)
+        return sorted({low, min(_from(low + 5, _second_note(chord)), low + 12), low + 12})
     return (low, *close) if player.voicing == "open" and low < close[0] - 2 else close
 
 
