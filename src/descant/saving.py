@@ -11,13 +11,14 @@ from descant import audio, limits
 from descant.audio import AudioOptions
 from descant.errors import Advice, DescantError, blaming, warn
 from descant.files import PathLike, replacing
+from descant.formats.chart_writer import chart_text, chordpro_text
+from descant.formats.engraving import pdf_bytes
 from descant.formats.lrc import lrc_bytes
 from descant.formats.midi.vocal import with_karaoke, with_lyrics
 from descant.formats.midi.writer import midi_bytes
 from descant.formats.musicxml.writer import musicxml_bytes
 from descant.formats.piano_roll import piano_roll_bytes
 from descant.formats.reading import as_score, check_size
-from descant.formats.record import with_record
 from descant.formats.synthesizers import ufdata_bytes, ustx_bytes
 from descant.language.lyrics import lyrics_bytes
 from descant.music.score import Score
@@ -39,15 +40,14 @@ class Format:
 
 
 def _midi(work: Material, with_words: Callable[[Song], Score] = with_lyrics) -> bytes:
-    music = music_of(work)
-    score = with_record(with_words(music) if isinstance(music, Song) else music, work)
+    score = as_score(work, with_words)
     return _readable(score, lambda: midi_bytes(score))
 
 
 def _musicxml(work: Material) -> bytes:
-    score = as_score(work)
-    limits.BARS.check(score.grid.bars, "As MusicXML, the music")
-    return _readable(score, lambda: musicxml_bytes(music_of(work)))
+    music = music_of(work)
+    score = with_lyrics(music) if isinstance(music, Song) else music
+    return _readable(score, lambda: musicxml_bytes(work))
 
 
 def _readable(score: Score, encode: Callable[[], bytes]) -> bytes:
@@ -57,6 +57,10 @@ def _readable(score: Score, encode: Callable[[], bytes]) -> bytes:
     data = encode()
     limits.FILE_BYTES.check(len(data), "Saved, the music")
     return data
+
+
+def _text(write: Callable[[Score | Song], str]) -> Callable[[Material], bytes]:
+    return lambda work: write(music_of(work)).encode()
 
 
 def _of_music(encode: Callable[[Any], bytes]) -> Callable[[Material], bytes]:
@@ -69,6 +73,9 @@ FORMATS = {
     ".midi": _MIDI,
     ".kar": Format(partial(_midi, with_words=with_karaoke), needs_vocal=True),
     ".musicxml": Format(_musicxml),
+    ".pdf": Format(pdf_bytes),
+    ".cho": Format(_text(chordpro_text)),
+    ".crd": Format(_text(chart_text)),
     ".ustx": Format(_of_music(ustx_bytes), needs_vocal=True),
     ".ufdata": Format(_of_music(ufdata_bytes), needs_vocal=True),
     ".lrc": Format(_of_music(lrc_bytes), needs_vocal=True),

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 from descant import limits
@@ -44,14 +45,14 @@ def check_size(score: Score) -> None:
     limits.TEXT_BYTES.check(sum(len(text.text) for text in score.texts))
 
 
-def as_score(source: Music) -> Score:
+def as_score(source: Music, with_words: Callable[[Song], Score] = with_lyrics) -> Score:
     """A file's score; or a song or a take as its MIDI file would hold it, record and all."""
     if isinstance(source, Score):
         return source
     if not isinstance(source, Material):
         return read(source)
     music = music_of(source)
-    return with_record(with_lyrics(music) if isinstance(music, Song) else music, source)
+    return with_record(with_words(music) if isinstance(music, Song) else music, source)
 
 
 def read_text(path: PathLike) -> str:

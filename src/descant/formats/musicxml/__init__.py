@@ -1,1 +1,1 @@
-"""MusicXML: any score in, and lead sheets out."""
+"""MusicXML: any score in, and lead sheets and scores out."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from copy import deepcopy
 from xml.etree.ElementTree import Element, SubElement
 
 from descant.formats.text import one_line
@@ -10,6 +11,11 @@ from descant.music.keys import Key, alteration, pitch_class
 
 # Any word is engraved with hyphens, so a syllable that is spelt with one says so in its id.
 HYPHEN_ID = "hyphen-"
+FORTE = 90  # the velocity that MusicXML calls 100
+VELOCITIES = {
+    "pppp": 10, "ppp": 16, "pp": 33, "p": 49, "mp": 64, "mf": 80, "f": 96, "ff": 112, "fff": 126,
+    "ffff": 127, "fp": 49, "sfp": 49,
+}  # fmt: skip
 _QUALITIES = {
     "major": "", "minor": "m", "augmented": "aug", "diminished": "dim", "power": "5",
     "dominant": "7", "major-seventh": "maj7", "minor-seventh": "m7", "major-minor": "mmaj7",
@@ -93,7 +99,14 @@ def harmony_element(chord: Chord | None, key: Key) -> Element:
         step, alter = _DEGREES[semitones]
         degree = {"degree-value": step, "degree-alter": alter, "degree-type": verb}
         add_all(SubElement(harmony, "degree", {"print-object": "no"}), degree)
-    return harmony
+    # Some programs print hidden degrees too. Where `7` and a printed `#9` say the same, let them.
+    shown = deepcopy(harmony)
+    next(shown.iter("kind")).set("text", quality)
+    for each in shown.iter("degree"):
+        each.attrib.clear()
+    back = read_harmony(shown)
+    is_same = back and back.typed == (root, printed, bass) and printed.startswith(quality)
+    return shown if is_same and all(verb == "add" for _, verb in changes) else harmony
 
 
 def _note_name(harmony: Element, role: str) -> str:

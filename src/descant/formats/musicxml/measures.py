@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from descant import limits
 from descant.errors import DescantError
 from descant.formats.midi import messages
-from descant.formats.musicxml.elements import HYPHEN_ID, number, read_harmony
+from descant.formats.musicxml.elements import FORTE, HYPHEN_ID, VELOCITIES, number, read_harmony
 from descant.music.chords import Chord
 from descant.music.keys import Key
 from descant.music.time import Meter
@@ -20,11 +20,6 @@ TICKS_PER_QUARTER = 480
 _GRACE_TICKS = TICKS_PER_QUARTER // 8
 _STEPS = {"C": 0, "D": 2, "E": 4, "F": 5, "G": 7, "A": 9, "B": 11}
 _BEAT_UNITS = {"whole": 4, "half": 2, "quarter": 1, "eighth": 0.5, "16th": 0.25}
-_FORTE = 90  # the velocity that MusicXML calls 100
-_VELOCITIES = {
-    "pppp": 10, "ppp": 16, "pp": 33, "p": 49, "mp": 64, "mf": 80, "f": 96, "ff": 112, "fff": 126,
-    "ffff": 127, "fp": 49, "sfp": 49,
-}  # fmt: skip
 _FASTEST_BPM = 10_000
 _SNARE = 38
 _VERSE_NUMBER = re.compile(r"^\d{1,2}[.)]\s*(?=\D)")
@@ -40,6 +35,8 @@ class WrittenNote:
     tied_on: bool  # to the next note
     is_grace: bool
     lyrics: dict[int, str]  # by verse; a word ends in a space, and a line in a line end
+    own_velocity: int = 0  # which overrides the dynamics
+    only: frozenset[int] = frozenset()  # the times round a repeat, if not all
 
 
 @dataclass
@@ -95,7 +92,7 @@ class WrittenPart:
                     chord = read_harmony(child)
                     self._measure.chords[tick] = chord and chord.transposed(self._transposition)
                 case "direction" | "sound":
-                    self._direction(child, round(self._now))
+                    self._direction(child, max(round(self._now + self._ticks(child, "offset")), 0))
             self._measure.length = max(self._measure.length, round(self._now))
         if self._dynamics:
             self._apply_dynamics()
@@ -124,9 +121,10 @@ class WrittenPart:
         if is_grace := start == end:
             start -= _GRACE_TICKS
         tied_on = any(tie.get("type") == "start" for tie in (*note.iter("tie"), *note.iter("tied")))
-        self._measure.notes.append(
-            WrittenNote(start, end, pitch, self._velocity, tied_on, is_grace, _lyrics(note))
-        )
+        only = frozenset(map(int, re.findall(r"\d{1,2}", note.get("time-only", ""))))
+        own = _lyrics(note), _velocity(note), only
+        written = WrittenNote(start, end, pitch, self._velocity, tied_on, is_grace, *own)
+        self._measure.notes.append(written)
 
     def _pitch(self, note: Element) -> int | None:
         """None for what is written but not played: rests, cues, slashes and placeholders."""
@@ -168,15 +166,21 @@ class WrittenPart:
             elif mark.tag == "sound":
                 if 4 <= (bpm := number(mark.get("tempo"))) <= _FASTEST_BPM:
                     measure.bpms[tick] = bpm
-                if (percent := number(mark.get("dynamics"))) > 0:
-                    self._dynamics[tick] = min(max(round(percent * _FORTE / 100), 1), 127)
-            elif mark.tag in _VELOCITIES:
-                self._dynamics.setdefault(tick, _VELOCITIES[mark.tag])
+                if velocity := _velocity(mark):
+                    self._dynamics[tick] = velocity
+            elif mark.tag in VELOCITIES:
+                self._dynamics.setdefault(tick, VELOCITIES[mark.tag])
             elif mark.tag == "pedal":
                 moves = {"start": [True], "stop": [False], "change": [False, True]}
                 measure.pedal += [(tick, down) for down in moves.get(mark.get("type", ""), [])]
             elif mark.tag == "rehearsal" and mark.text:
                 measure.markers[tick] = mark.text
+
+
+def _velocity(element: Element) -> int:
+    """0 if it states none."""
+    percent = number(element.get("dynamics"))
+    return min(max(round(percent * FORTE / 100), 1), 127) if percent > 0 else 0
 
 
 def _placeholders(measures: list[Element]) -> set[Element]:

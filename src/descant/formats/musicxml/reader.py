@@ -35,6 +35,7 @@ from descant.music.score import (
     Score,
     Text,
 )
+from descant.music.swing import swung, swung_ticks
 from descant.music.time import Meter, Tempo, TempoMap
 
 _T = TypeVar("_T")
@@ -101,6 +102,7 @@ def read_musicxml(data: bytes) -> Score:
         keys = {key_signature(key.sharps, key.mode == "minor"): key for key in KEYS}
         stated = (KeyChange(x.tick, keys[x.data]) for x in score.events if x.data in keys)
         score = replace(score, keys=tuple(stated))
+        score = _swung(score) if root.find(".//sound/swing") is not None else score
     symbols = {tick: chord for tick, chord in played(lambda x: x.chords) if tick < ticks[-1]}
     chords = [ChordSpan(a, b, symbols[a]) for a, b in pairwise((*symbols, ticks[-1]))]
     if not _is_accompanied(score):
@@ -108,6 +110,12 @@ def read_musicxml(data: bytes) -> Score:
     # Symbols may stop where the music goes on, so the notes tell the chords a while after each.
     held = (replace(x, end_tick=min(x.end_tick, x.start_tick + _LONGEST_SYMBOL)) for x in chords)
     return replace(score, chords=tuple(held)).lasting_until(max(symbols, default=0) + 1)
+
+
+def _swung(score: Score) -> Score:
+    ticks = swung_ticks(np.array([text.tick for text in score.texts], int), score.grid).tolist()
+    texts = (replace(text, tick=tick) for text, tick in zip(score.texts, ticks, strict=True))
+    return replace(swung(score), texts=tuple(texts))
 
 
 def _columns(rows: list[list[_T]]) -> list[list[_T]]:
@@ -166,7 +174,7 @@ def _perform(staff: WrittenPart, passes: list[_Pass], track: int) -> tuple[Notes
         for measure in staff.measures[each.index : each.index + 1]:
             # Where this verse has no line of its own, as in a refrain, it shares the first.
             verse = each.verse if each.verse in measure.verses else min(measure.verses, default=0)
-            for note in measure.notes:
+            for note in (x for x in measure.notes if not x.only or each.verse in x.only):
                 start, end = max(each.tick + note.start, 0), each.tick + note.end
                 if syllable := note.lyrics.get(verse):
                     syllables.setdefault(end if note.is_grace else start, syllable)
@@ -174,7 +182,7 @@ def _perform(staff: WrittenPart, passes: list[_Pass], track: int) -> tuple[Notes
                     continue  # it would cut into the syllable before
                 row = ties.pop((note.pitch, start), None)
                 if row is None or syllable:
-                    rows.append(row := [start, end, note.pitch, note.velocity])
+                    rows.append(row := [start, end, note.pitch, note.own_velocity or note.velocity])
                 row[1] = end
                 if note.tied_on:
                     ties[note.pitch, end] = row

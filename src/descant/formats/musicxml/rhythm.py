@@ -2,23 +2,28 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import pairwise
-from math import ceil
+from math import gcd
 
 import numpy as np
 
-from descant.arrays import Floats
+from descant.arrays import Floats, Ints, best_labels, nearest
+from descant.music.score import Score
 from descant.music.time import Meter
 
 QUARTER = 48
 EIGHTH = QUARTER // 2
 _TYPES = {192: "whole", 96: "half", 48: "quarter", 24: "eighth", 12: "16th", 6: "32nd", 3: "64th"}
 _LENGTHS = sorted((*_TYPES, *(length * 3 // 2 for length in _TYPES if length > 3)), reverse=True)
-# Each step that a beat may be divided by, with the error in divisions that a plainer one is worth.
-_STEP_COSTS = {24: 0.0, 12: 0.5, 16: 1.2, 8: 2.0, 6: 2.2, 3: 4.0}
-_TRIPLET_STEPS = (16, 8)
-_MERGED_COST = 24  # for two onsets that fall on one step
+# For each step of a beat, the error in divisions that it is worth to keep a note off it.
+_PLAIN_COSTS = {48: 0.0, 24: 1.0, 12: 3.5, 6: 10.0, 3: 18.0}
+_TRIPLET_COSTS = {48: 0.0, 16: 3.5, 8: 9.0}
+_FAMILIES = _PLAIN_COSTS, _TRIPLET_COSTS
+_EXACT_SHARE = 0.05  # of those costs, where the notes were not played but entered
+_MERGED_COST = 30  # for two onsets that fall on one step
+_TRIPLET_CHANGE_COST = 3.5  # for going into triplets, or out of them
 
 
 @dataclass(frozen=True)
@@ -36,16 +41,78 @@ class NotatedBar:
         """What is beamed together: a dotted quarter in 6/8, and otherwise a quarter."""
         return 3 * EIGHTH if self.meter.beats < self.meter.numerator else QUARTER
 
-
-@dataclass(frozen=True)
-class Beat:
-    start: int
-    end: int
-    step: int
-
     @property
-    def is_triplet(self) -> bool:
-        return self.step in _TRIPLET_STEPS
+    def beats(self) -> list[range]:
+        return [range(*x) for x in pairwise((*range(self.start, self.end, self.beat), self.end))]
+
+
+def notated_bars(score: Score) -> list[NotatedBar]:
+    """Each bar has the file's meter if that fits it, and otherwise one made to measure."""
+    lines = (np.rint(score.grid.bar_quarters * 16).astype(int) * (QUARTER // 16)).tolist()
+    changes = np.searchsorted([meter.tick for meter in score.meters], score.grid.bar_ticks, "right")
+    bars = []
+    for (start, end), change in zip(pairwise(lines), changes, strict=False):
+        meter = replace(score.meters[max(change - 1, 0)], tick=0)
+        if meter.bar_quarters * QUARTER != end - start:
+            quarters = Fraction(end - start, QUARTER)
+            meter = Meter(0, quarters.numerator, 4 * quarters.denominator)
+        bars.append(NotatedBar(start, end, meter))
+    if len(bars) > 1 and bars[0].meter.bar_quarters < bars[1].meter.bar_quarters:
+        bars[0] = replace(bars[0], meter=bars[1].meter)  # a pickup
+    return bars
+
+
+def is_exact(onsets: Floats) -> bool:
+    """Whether nearly all are on a written value, as in a score or a quantised part."""
+    off = np.minimum(*(abs(onsets - step * np.rint(onsets / step)) for step in (3, 8)))
+    return bool(np.mean(off < 0.25) > 0.8)
+
+
+def quantized(bars: Sequence[NotatedBar], onsets: Floats, exact: bool) -> tuple[Ints, Ints]:
+    """The plainest places for ascending onsets, and the grid that those lie on, to its end."""
+    beats = [beat for bar in bars for beat in bar.beats]
+    starts, share = np.array([beat.start for beat in beats]), _EXACT_SHARE if exact else 1
+    edges = np.searchsorted(onsets, starts)
+    if len(onsets):  # The onset that is nearest to a beat belongs to it, though a little early.
+        closest = nearest(starts, onsets)
+        is_near = starts - onsets[closest] < (1.4 if exact else QUARTER / 6)
+        edges = np.maximum.accumulate(np.where(is_near, np.minimum(closest, edges), edges))
+    options = [
+        [_placed((own - beat.start).tolist(), len(beat), x, share) for x in _FAMILIES]
+        for beat, own in zip(beats, np.split(onsets, edges[1:]), strict=True)
+    ]
+    fits = -np.array([[cost for cost, _ in each] for each in options])
+    places, points = list[int](), list[int]()
+    chosen = best_labels(fits, 0 if exact else _TRIPLET_CHANGE_COST)
+    for beat, each, family in zip(beats, options, chosen, strict=True):
+        own = each[family][1]
+        places += (beat.start + place for place in own)
+        points += beat[:: gcd(len(beat), *own, 0 if any(x % 3 for x in own) else EIGHTH)]
+    return np.array(places, int), np.array([*points, bars[-1].end])
+
+
+def _placed(
+    times: list[float], length: int, costs: dict[int, float], share: float
+) -> tuple[float, tuple[int, ...]]:
+    """The least cost of putting one beat's onsets on these steps in order, and their places."""
+    step = min(costs)
+    if step % 3 and length != QUARTER:
+        return np.inf, ()
+    paths: list[tuple[float, tuple[int, ...]]] = [(0, ())]
+    for time in times:
+        time, before = min(max(time, 0), length - 1), paths
+        near = [x for x in range(0, length, step) if abs(x - time) <= max(12 * share, step)]
+        paths = []
+        for place in near:
+            reaching = [
+                (cost + _MERGED_COST * (places[-1:] == (place,)), places)
+                for cost, places in before
+                if places[-1:] <= (place,)
+            ]
+            cost, places = min(reaching, default=(np.inf, ()))
+            level = next(each for every, each in costs.items() if place % every == 0)
+            paths.append((cost + abs(place - time) + share * level, (*places, place)))
+    return min(paths)
 
 
 @dataclass(frozen=True)
@@ -54,11 +121,12 @@ class Value:
 
     start: int
     end: int
-    beat: Beat  # the one that it starts in
+    beat: range  # the one that it starts in
+    is_triplet: bool
 
     @property
     def written(self) -> int:
-        return (self.end - self.start) * (3 if self.beat.is_triplet else 2) // 2
+        return (self.end - self.start) * (3 if self.is_triplet else 2) // 2
 
     @property
     def is_dotted(self) -> bool:
@@ -69,62 +137,37 @@ class Value:
         return _TYPES[self.written * 2 // 3 if self.is_dotted else self.written]
 
 
-class Rhythm:
-    """The plainest division of each beat that tells the given onsets apart."""
-
-    def __init__(self, bars: Sequence[NotatedBar], onsets: Floats) -> None:
-        self._beats = [
-            _divided(start, end, onsets)
-            for bar in bars
-            for start, end in pairwise((*range(bar.start, bar.end, bar.beat), bar.end))
-        ]
-        self._starts = [beat.start for beat in self._beats]
-        steps = (time for beat in self._beats for time in range(beat.start, beat.end, beat.step))
-        self.points = np.array([*steps, bars[-1].end])
-
-    def values(self, bar: NotatedBar, start: int, end: int) -> Iterator[Value]:
-        """The values that, tied, fill a stretch as far as it is in the bar, and show its beats."""
-        start, end = max(start, bar.start), min(end, bar.end)
+def values(bar: NotatedBar, edges: Sequence[int], rests: Sequence[bool]) -> Iterator[list[Value]]:
+    """For the note or rest between each two `edges`, tied values that show the bar's beats."""
+    beats = bar.beats
+    starts = [beat.start for beat in beats]
+    triplets = sorted({starts[bisect_right(starts, edge) - 1] for edge in edges if edge % 3})
+    for (start, end), is_rest in zip(pairwise(edges), rests, strict=True):
+        tied = []
         while start < end:
-            index = bisect_right(self._starts, start) - 1
-            beat = self._beats[index]
-            later = self._beats[index + 1 : bisect_left(self._starts, end)]
-            if beat.is_triplet:
-                room = min(end, beat.end) - start
-                length = next(n * 2 // 3 for n in (48, 24, 12) if n * 2 // 3 <= room)
+            beat = beats[bisect_right(starts, start) - 1]
+            if is_triplet := beat.start in triplets:
+                length = next(n for n in (32, 16, 8) if n <= min(end, beat.stop) - start)
             else:
-                room = next((each.start for each in later if each.is_triplet), end) - start
-                length = next(n for n in _LENGTHS if n <= room and _reads(bar, beat, start, n))
-            yield Value(start, start + length, beat)
+                room = min([end, *triplets[bisect_left(triplets, start) :]]) - start
+                fitting = (n for n in _LENGTHS if n <= room)
+                length = next(n for n in fitting if _reads(bar, beat, start, n, is_rest))
+            tied.append(Value(start, start + length, beat, is_triplet))
             start += length
+        yield tied
 
 
-def _divided(start: int, end: int, onsets: Floats) -> Beat:
-    # An onset just before a beat belongs to it.
-    first, last = np.searchsorted(onsets, [start - 1.4, end - 1.4])
-    times = (onsets[first:last] - start).tolist()
-    # A late onset that rounds up to the next beat would displace one that opens it.
-    next_is_taken = last < len(onsets) and onsets[last] < end + EIGHTH / 2
-
-    def cost(step: int) -> float:
-        places = [ceil(time / step - 0.5) for time in times]  # halves go down, as in `nearest`
-        error = sum(abs(time - place * step) for time, place in zip(times, places, strict=True))
-        merged = len(places) - len(set(places))
-        merged += next_is_taken and (end - start) // step in places
-        return error + _STEP_COSTS[step] * (1 + len(times)) + _MERGED_COST * merged
-
-    length = end - start
-    steps = [s for s in _STEP_COSTS if length % s == 0 and (s % 3 == 0 or length == QUARTER)]
-    return Beat(start, end, min(steps, key=cost))
-
-
-def _reads(bar: NotatedBar, beat: Beat, start: int, length: int) -> bool:
-    """Whether a value leaves the beats plain to see."""
-    if start + length <= beat.end:
-        return True
+def _reads(bar: NotatedBar, beat: range, start: int, length: int, is_rest: bool) -> bool:
+    """Whether a value leaves the beats plain to see. A rest is never syncopated."""
+    place = start - bar.end + round(bar.meter.bar_quarters * QUARTER)
+    if start + length <= beat.stop:
+        return not is_rest or start == beat.start or (start - beat.start) % length == 0
     if bar.beat != QUARTER:
         return start == beat.start and length % bar.beat == 0
+    if is_rest:
+        return length in _TYPES and place % length == 0
     if start == beat.start:
-        return length % QUARTER == 0 or (start - bar.start) % (2 * QUARTER) == 0
-    # A quarter may start off the beat, so long as it doesn't hide the middle of the bar.
-    return length == QUARTER and (start - bar.start) % (2 * QUARTER) == EIGHTH
+        in_three = bar.meter.bar_quarters == 3
+        return length % QUARTER == 0 or place % (2 * QUARTER) == 0 or in_three
+    # A note may start off the beat, so long as it doesn't hide the middle of the bar.
+    return length in (QUARTER, 3 * EIGHTH) and place % (2 * QUARTER) == EIGHTH

@@ -1,384 +1,215 @@
-"""A Song as a lead sheet, or a Score as one voice a staff, with key and chord symbols."""
+"""A Song as a lead sheet, or a Score as its instruments, with a piano on a grand staff."""
 
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from fractions import Fraction
-from itertools import groupby, pairwise
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from xml.etree.ElementTree import Element, indent, tostring
 
 import numpy as np
 
 from descant import limits
 from descant.analysis import Analysis
-from descant.arrays import nearest
+from descant.arrays import Bools, Ints
 from descant.errors import DescantError
-from descant.formats.midi.vocal import VOCAL_NAME, sung_stanzas, with_lyrics
-from descant.formats.musicxml.elements import HYPHEN_ID, add, add_all, harmony_element
-from descant.formats.musicxml.rhythm import EIGHTH, QUARTER, NotatedBar, Rhythm, Value
-from descant.music.keys import Key, alteration
+from descant.formats.midi.vocal import VOCAL_NAME, VOICE_OOHS, is_sung, sung_stanzas, with_lyrics
+from descant.formats.musicxml import marks
+from descant.formats.musicxml.elements import add
+from descant.formats.musicxml.page import Instrument, Page
+from descant.formats.musicxml.rhythm import QUARTER
+from descant.formats.musicxml.voices import (
+    MIDDLE_C,
+    attack_numbers,
+    left_hand,
+    played_staves,
+    straightened,
+    sung_staff,
+)
+from descant.formats.record import recorded_take
 from descant.music.notes import Notes
-from descant.music.score import Part, Score
-from descant.music.song import Song, Word
-from descant.music.time import Grid, Meter
+from descant.music.score import CONTINUATION, Part, Score
+from descant.music.song import Line, Song, notes_of
+from descant.music.take import PRIME, Material, Take, music_of
 
 _HEADER = (
     '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD '
     'MusicXML 4.0 Partwise//EN" "http://www.musicxml.org/dtds/partwise.dtd">\n'
 )
-_Clef = tuple[str, int, int]  # sign, line and octave
-_TREBLE, _BASS, _TENOR = ("G", 2, 0), ("F", 4, 0), ("G", 2, -1)
-_MIDDLE_C = 60
+_SUBJECT = "As MusicXML, the music"
 _TAGS_A_NOTE = 20  # roughly, and as many for a bar
-_MARKED_TEMPO_CHANGE = 0.15  # any less is played but not printed
-_TOGETHER = QUARTER / 12  # notes of a chord are seldom struck further apart
-_ACCIDENTALS = {-2: "flat-flat", -1: "flat", 0: "natural", 1: "sharp", 2: "double-sharp"}
+_FAR_OUTSIDE = 5  # semitones beyond two ledger lines
+_PIANOS, _KEYBOARDS = 8, 24  # General MIDI's first programs
+ACCOMPANIMENT = "Accompaniment"
+_HAND_NAME = re.compile(r"(?i)(?:piano)?[\W_]*(?:right|left|[rl]\.?h|upper|lower)?(?: hand)?\W*")
 
 
-@dataclass(frozen=True)
-class Underlay:
-    """What stands under a note, or over it."""
-
-    text: str = ""
-    syllabic: str = "single"
-    slur: str = ""  # start or stop
-    ending: str = ""  # end-line or end-paragraph
-
-
-@dataclass(frozen=True)
-class _Sound:
-    start: int
-    end: int
-    pitches: tuple[int, ...] = ()  # none for a rest
-    underlay: Underlay = Underlay()
-
-
-def musicxml_bytes(music: Score | Song) -> bytes:
-    if isinstance(music, Song) and not len(music.notes):
-        music = music.backing
-    if isinstance(music, Song):
-        whole = with_lyrics(music)
-        page = _Page(whole, Analysis.of_song(music))
-        vocal = Part(music.notes, VOCAL_NAME, program=whole.parts[-1].program)
-        clef = _TENOR if np.median(vocal.notes.pitch) < _MIDDLE_C else _TREBLE
-        staves = [(vocal, clef, underlay(music))]
-    else:
-        if not music.pitched_parts:
-            raise DescantError("There are no pitched notes to write as MusicXML.")
-        analysis = Analysis.of(music)
-        whole = analysis.score
-        page = _Page(whole, analysis)
-        staves = [(*hand, []) for part in music.pitched_parts for hand in _hands(part)]
-    items = len(staves) * whole.grid.bars + sum(len(part.notes) for part, *_ in staves)
-    limits.XML_TAGS.check(_TAGS_A_NOTE * items, "As MusicXML, the music")
-    root = Element("score-partwise", version="4.0")
-    if whole.title.strip():
-        add(root, "movement-title", whole.title)
-    add(add(add(root, "identification"), "encoding"), "software", "descant")
-    listing = add(root, "part-list")
-    for number, (part, clef, words) in enumerate(staves, 1):
-        _list_part(listing, f"P{number}", part)
-        measures = page.measures(part.notes, clef, words, is_top=number == 1)
-        add(root, "part", id=f"P{number}").extend(measures)
-    indent(root)
+def musicxml_bytes(work: Material) -> bytes:
+    indent(root := musicxml_tree(work))
     return (_HEADER + tostring(root, encoding="unicode") + "\n").encode()
 
 
-def _hands(part: Part) -> list[tuple[Part, _Clef]]:
-    """A part that reaches well to both sides of middle C is split there."""
-    pitch = part.notes.pitch
-    if pitch.min() >= _MIDDLE_C - 8 or pitch.max() <= _MIDDLE_C + 7:
-        return [(part, _TREBLE if pitch.min() >= _MIDDLE_C - 8 else _BASS)]
-    high = pitch >= _MIDDLE_C
-    upper, lower = (replace(part, notes=part.notes[hand]) for hand in (high, ~high))
-    return [(upper, _TREBLE), (lower, _BASS)]
-
-
-def _list_part(listing: Element, name: str, part: Part) -> None:
-    entry = add(listing, "score-part", id=name)
-    add(entry, "part-name", part.name)
-    add(add(entry, "score-instrument", id=f"{name}-I"), "instrument-name", part.name)
-    add(add(entry, "midi-instrument", id=f"{name}-I"), "midi-program", part.program + 1)
-
-
-class _Page:
-    """What every staff shares: the score's bars, tempos and headings, and the keys and chords."""
-
-    def __init__(self, score: Score, analysis: Analysis) -> None:
-        if (grid := score.own_grid) and grid.beat_ticks[-1] < score.end_tick:
-            score = replace(score, own_grid=_extended(grid, score.end_tick))
-        self._grid = grid = score.grid
-        self._bars = _bars(score)
-        self._keys = analysis.keys + analysis.keys[-1:] * (grid.bars - len(analysis.keys))
-        self._bpms = 60 * np.diff(grid.bar_quarters) / np.diff(score.tempo.seconds(grid.bar_ticks))
-        markers = (text for text in score.texts if text.kind == "marker" and text.text.strip())
-        self._headings = {int(grid.bar_at(text.tick)): text.text for text in markers}
-        headed = grid.bar_ticks[sorted(self._headings)].tolist()  # Each opens with a symbol.
-        typed = set(analysis.score.chords)
-        self._chords = {
-            round(float(grid.quarters(tick)) * QUARTER): span.chord
-            for span in analysis.chords
-            if span.chord or span in typed
-            for tick in (span.start_tick, *(x for x in headed if x in range(*span.ticks)))
-        }
-        self._chord_times = list(self._chords)
-
-    def measures(
-        self, notes: Notes, clef: _Clef, words: list[Underlay], is_top: bool
-    ) -> list[Element]:
-        staff = Staff(notes, self._grid, self._bars, words)
-        has_pickup = self._bars[0].is_pickup
-        measures = []
-        for index, bar in enumerate(self._bars):
-            measures.append(measure := Element("measure", number=str(index + (not has_pickup))))
-            if index > has_pickup and index in self._headings:
-                add(measure, "print").set("new-system", "yes")
-            if len(attributes := self._attributes(index, clef)):
-                measure.append(attributes)
-            if is_top:
-                measure.extend(self._directions(index))
-            for span, note in staff.elements(bar, Speller(self._keys[index], self._name)):
-                measure.extend([*(self._symbols(span, index) if is_top else ()), note])
-        if has_pickup:
-            measures[0].set("implicit", "yes")
-        add(add(measures[-1], "barline", location="right"), "bar-style", "light-heavy")
-        return measures
-
-    def _name(self, pitch: int, time: int) -> str:
-        key = self._keys[int(self._grid.bar_at(self._grid.ticks(time / QUARTER)))]
-        sounding = bisect_right(self._chord_times, time)
-        chord = self._chords[self._chord_times[sounding - 1]] if sounding else None
-        if chord and pitch % 12 in chord.pitch_classes:
-            return chord.spell(pitch, key)
-        return key.spell(pitch)
-
-    def _attributes(self, index: int, clef: _Clef) -> Element:
-        attributes = Element("attributes")
-        key, meter = self._keys[index], self._bars[index].meter
-        if not index:
-            add(attributes, "divisions", QUARTER)
-        if not index or key != self._keys[index - 1]:
-            add_all(add(attributes, "key"), {"fifths": key.sharps, "mode": key.mode})
-        if not index or meter != self._bars[index - 1].meter:
-            signature = {"beats": meter.numerator, "beat-type": meter.denominator}
-            add_all(add(attributes, "time"), signature)
-        if not index:
-            tags = ("sign", "line", "clef-octave-change")
-            add_all(add(attributes, "clef"), {t: v for t, v in zip(tags, clef, strict=True) if v})
-        return attributes
-
-    def _directions(self, index: int) -> list[Element]:
-        holder = Element("measure")
-        bpm = self._bpms[index]
-        change = abs(bpm / self._bpms[index - 1] - 1) if index else np.inf
-        if index in self._headings:
-            add(_direction(holder), "rehearsal", self._headings[index])
-        if change > _MARKED_TEMPO_CHANGE:
-            mark = add(_direction(holder), "metronome")
-            add_all(mark, {"beat-unit": "quarter", "per-minute": round(bpm)})
-        if change > 1e-4:
-            add(holder, "sound", tempo=f"{bpm:.6g}")
-        return list(holder)
-
-    def _symbols(self, span: range, index: int) -> Iterator[Element]:
-        """Those that fall within a note."""
-        first, last = (bisect_left(self._chord_times, time) for time in (span.start, span.stop))
-        for time in self._chord_times[first:last]:
-            harmony = harmony_element(self._chords[time], self._keys[index])
-            if time > span.start:
-                add(harmony, "offset", time - span.start)
-            yield harmony
-
-
-def _direction(measure: Element) -> Element:
-    return add(add(measure, "direction", placement="above"), "direction-type")
-
-
-def _extended(grid: Grid, end_tick: int) -> Grid:
-    """With one more bar, for a vocal that outlasts its backing's beats."""
-    last = grid.beat_quarters[-1]
-    quarters = last + np.arange(1, np.ceil(grid.quarters(end_tick) - last) + 1)
-    return Grid(
-        np.append(grid.beat_ticks, grid.ticks(quarters)),
-        np.append(grid.beat_quarters, quarters),
-        np.append(grid.downbeats, len(grid.beat_ticks) + len(quarters) - 1),
-    )
-
-
-def _bars(score: Score) -> list[NotatedBar]:
-    """Each bar has the file's meter if that fits it, and otherwise one made to measure."""
-    lines = (np.rint(score.grid.bar_quarters * 16).astype(int) * (QUARTER // 16)).tolist()
-    changes = np.searchsorted([meter.tick for meter in score.meters], score.grid.bar_ticks, "right")
-    bars = []
-    for (start, end), change in zip(pairwise(lines), changes, strict=False):
-        meter = replace(score.meters[max(change - 1, 0)], tick=0)
-        if meter.bar_quarters * QUARTER != end - start:
-            quarters = Fraction(end - start, QUARTER)
-            meter = Meter(0, quarters.numerator, 4 * quarters.denominator)
-        bars.append(NotatedBar(start, end, meter))
-    if len(bars) > 1 and bars[0].meter.bar_quarters < bars[1].meter.bar_quarters:
-        bars[0] = replace(bars[0], meter=bars[1].meter)  # a pickup
-    return bars
-
-
-class Speller:
-    """For one bar of one staff. `name_of` names a pitch at a time."""
-
-    def __init__(self, key: Key, name_of: Callable[[int, int], str]) -> None:
-        self._name_of = name_of
-        self._signature = {name[0]: alteration(name) for name in map(key.spell, key.scale)}
-        self._in_force: dict[tuple[str, int], int] = {}
-
-    def spell(self, note: Element, pitch: int, time: int, is_tied: bool) -> str | None:
-        """Add the <pitch>, and return the accidental to print before it."""
-        name = self._name_of(pitch, time)
-        step, alter = name[0], alteration(name)
-        octave = max((pitch - alter) // 12 - 1, 0)
-        add_all(add(note, "pitch"), {"step": step, "alter": alter, "octave": octave})
-        if is_tied or self._in_force.get((step, octave), self._signature.get(step)) == alter:
-            return None
-        self._in_force[step, octave] = alter
-        return _ACCIDENTALS[alter]
-
-
-def underlay(song: Song) -> list[Underlay]:
-    """One for each of the song's notes."""
-    marks: list[Underlay] = []
-    for stanza in sung_stanzas(song):
-        for line in stanza:
-            marks += (mark for word in line.words for mark in _word_underlay(word))
-            last = next((i for i in reversed(range(len(marks))) if marks[i].text), -1)
-            ending = "end-paragraph" if line is stanza[-1] else "end-line"
-            marks[last] = replace(marks[last], ending=ending)
-    return marks
-
-
-def _word_underlay(word: Word) -> Iterator[Underlay]:
-    spelt = [syllable for syllable in word.syllables if syllable.text]
-    for syllable in word.syllables:
-        first, last = syllable in spelt[:1], syllable in spelt[-1:]
-        syllabic = ("single" if last else "begin") if first else ("end" if last else "middle")
-        extra = len(syllable.notes) - 1
-        yield Underlay(syllable.text, syllabic, "start" if extra else "")
-        yield from (Underlay(slur="stop" if i == extra - 1 else "") for i in range(extra))
-
-
-class Staff:
-    """One voice: notes struck together are a chord, which lasts until the next at most."""
-
-    def __init__(
-        self, notes: Notes, grid: Grid, bars: list[NotatedBar], words: list[Underlay]
-    ) -> None:
-        starts, ends = (grid.quarters(ticks) * QUARTER for ticks in (notes.start, notes.end))
-        apart = np.diff(starts, prepend=-np.inf) > (-1 if words else _TOGETHER)
-        self._rhythm = rhythm = Rhythm(bars, starts[apart])
-        places = nearest(starts[apart], rhythm.points)[np.cumsum(apart) - 1]
-        if words:  # every syllable needs a place of its own, however fast they come
-            order = np.arange(len(places))
-            places = np.maximum.accumulate(places - order) + order
-        places = np.clip(places, 0, len(rhythm.points) - 2)
-        places, firsts = np.unique(places, return_index=True)
-        stops = np.maximum(nearest(np.maximum.reduceat(ends, firsts), rhythm.points), places + 1)
-        start, end = rhythm.points[places], rhythm.points[stops]
-        following = np.append(start[1:], bars[-1].end)
-        end = np.where(following - end < EIGHTH, following, end)  # a shorter rest is articulation
-        chords = np.split(notes.pitch, firsts[1:])
-        self._starts = start.tolist()
-        self._sounds = [
-            _Sound(a, b, tuple(sorted(set(chord.tolist()))), words[i] if words else Underlay())
-            for a, b, chord, i in zip(self._starts, end.tolist(), chords, firsts, strict=True)
-        ]
-
-    def elements(self, bar: NotatedBar, speller: Speller) -> Iterator[tuple[range, Element]]:
-        """A bar's <note> elements, each with the time that it takes up."""
-        sounds = list(self._filled(bar))
-        if len(sounds) == 1 and not sounds[0].pitches and not bar.is_pickup:
-            rest = Element("note")
-            add(rest, "rest", measure="yes")
-            add(rest, "duration", bar.end - bar.start)
-            yield range(bar.start, bar.end), rest
-            return
-        written = [(value, x) for x in sounds for value in self._rhythm.values(bar, x.start, x.end)]
-        for (value, sound), beam in zip(written, _beams(written), strict=True):
-            for place in range(len(sound.pitches) or 1):
-                span = range(value.start, value.end) if not place else range(0)
-                yield span, _note(value, sound, place, beam, speller)
-
-    def _filled(self, bar: NotatedBar) -> Iterator[_Sound]:
-        now = bar.start
-        first, last = (bisect_right(self._starts, time) for time in (bar.start, bar.end - 1))
-        for sound in self._sounds[max(first - 1, 0) : last]:
-            if sound.start > now:
-                yield _Sound(now, sound.start)
-            if sound.end > now:
-                yield sound
-                now = sound.end
-        if now < bar.end:
-            yield _Sound(now, bar.end)
-
-
-def _beams(written: list[tuple[Value, _Sound]]) -> Iterator[str]:
-    def group(each: tuple[Value, _Sound]) -> int | None:
-        value, sound = each
-        return value.beat.start if sound.pitches and value.written < QUARTER else None
-
-    for beat, members in groupby(written, group):
-        count = len(list(members))
-        beamed = beat is not None and count > 1
-        yield from ["begin", *["continue"] * (count - 2), "end"] if beamed else [""] * count
-
-
-def _note(value: Value, sound: _Sound, place: int, beam: str, speller: Speller) -> Element:
-    """The note at `place` in its chord. The schema fixes the order of its children."""
-    note = Element("note")
-    is_first, is_last = value.start == sound.start, value.end == sound.end
-    ties = ["stop"] * (not is_first) + ["start"] * (not is_last) if sound.pitches else []
-    if place:
-        add(note, "chord")
-    accidental = None
-    if sound.pitches:
-        accidental = speller.spell(note, sound.pitches[place], sound.start, is_tied=not is_first)
+def musicxml_tree(work: Material) -> Element:
+    music = music_of(work)
+    if isinstance(music, Song) and len(music.notes):
+        page, instruments = _lead_sheet(music)
+        choruses = (x.lines[0] for x in music.sections if x.kind == "chorus" and x.lines)
+        title = music.title or page.score.title or next(choruses, Line()).text.rstrip(",.;: ")
     else:
-        add(note, "rest")
-    add(note, "duration", value.end - value.start)
-    for tie in ties:
-        add(note, "tie", type=tie)
-    add(note, "type", value.type)
-    if value.is_dotted:
-        add(note, "dot")
-    if accidental:
-        add(note, "accidental", accidental)
-    if value.beat.is_triplet:
-        add_all(add(note, "time-modification"), {"actual-notes": 3, "normal-notes": 2})
-    if beam and not place:
-        add(note, "beam", beam, number="1")
-    marks = [("tied", tie) for tie in ties] + ([] if place else _spanners(value, sound))
-    if marks:
-        add(note, "notations").extend([Element(tag, type=kind) for tag, kind in marks])
-    if is_first and not place and sound.underlay.text:
-        _add_lyric(note, sound.underlay, sound.start)
-    return note
+        score = music.backing if isinstance(music, Song) else music
+        page, instruments = _score(score, work if isinstance(work, Take) else recorded_take(score))
+        title = score.title.strip() or "Piano piece" * (instruments[0].name == "Piano")
+    root = Element("score-partwise", version="4.0")
+    if title.strip():
+        add(root, "movement-title", title)
+    add(add(add(root, "identification"), "encoding"), "software", "descant")
+    listing = add(root, "part-list")
+    for number, instrument in enumerate(instruments, 1):
+        entry = add(listing, "score-part", id=(name := f"P{number}"))
+        shown = {"print-object": "no"} if len(instruments) == 1 else {}
+        add(entry, "part-name", instrument.name, **shown)
+        add(add(entry, "score-instrument", id=f"{name}-I"), "instrument-name", instrument.name)
+        add(add(entry, "midi-instrument", id=f"{name}-I"), "midi-program", instrument.program + 1)
+        add(root, "part", id=name).extend(page.measures(instrument, is_top=number == 1))
+    for number, lyric in enumerate(root.iterfind(".//lyric[@id]")):
+        lyric.attrib["id"] += str(number)
+    return root
 
 
-def _spanners(value: Value, sound: _Sound) -> list[tuple[str, str]]:
-    beat, slur = value.beat, sound.underlay.slur
-    wanted = {
-        ("slur", "start"): slur == "start" and value.start == sound.start,
-        ("slur", "stop"): slur == "stop" and value.end == sound.end,
-        ("tuplet", "start"): beat.is_triplet and value.start == beat.start,
-        ("tuplet", "stop"): beat.is_triplet and value.end == beat.end,
-    }
-    return [mark for mark, is_wanted in wanted.items() if is_wanted]
+def _check_size(score: Score, parts: Sequence[Notes]) -> None:
+    limits.BARS.check(score.grid.bars, _SUBJECT)
+    items = sum(score.grid.bars + len(notes) for notes in parts)
+    limits.XML_TAGS.check(_TAGS_A_NOTE * items, _SUBJECT)
 
 
-def _add_lyric(note: Element, words: Underlay, time: int) -> None:
-    lyric = add(note, "lyric", number="1")
-    add(lyric, "syllabic", words.syllabic)
-    ends_word = words.syllabic in ("single", "end")
-    add(lyric, "text", words.text if ends_word else words.text.removesuffix("-"))
-    if words.text.endswith("-") and not ends_word:
-        lyric.set("id", f"{HYPHEN_ID}{time}")
-    if words.slur and ends_word:  # Inside a word, an extender would replace the hyphen.
-        add(lyric, "extend")
-    if words.ending:
-        add(lyric, words.ending)
+def _headings(score: Score) -> dict[int, str]:
+    markers = (text for text in score.texts if text.kind == "marker" and text.text.strip())
+    return {int(score.grid.bar_at(text.tick)): text.text for text in markers}
+
+
+def _lead_sheet(song: Song) -> tuple[Page, list[Instrument]]:
+    others = ((x.name, [list(filter(is_sung, x.lines))]) for x in song.other_voices)
+    voices = [(VOCAL_NAME, sung_stanzas(song)), *((name, x) for name, x in others if x[0])]
+    whole, analysis = with_lyrics(song), Analysis.of_song(song)
+    grid = whole.own_grid and whole.own_grid.until(max(whole.end_tick, whole.grid.bar_ticks[-1]))
+    _check_size(whole, [song.notes] * len(voices))
+    # The vocal may outlast its backing.
+    longer = replace(analysis.score, own_grid=grid).lasting_until(whole.end_tick)
+    page = Page(replace(analysis, score=longer), _headings(whole), has_symbols=True)
+    instruments = []
+    for name, stanzas in voices:
+        notes = notes_of(line for stanza in stanzas for line in stanza)
+        staff = sung_staff(stanzas, longer.grid, page.bars)
+        staff = straightened(staff, page.bars) if longer.swing else staff
+        clef = marks.TENOR if np.median(notes.pitch) < MIDDLE_C else marks.TREBLE
+        # A pickup belongs with the section that it leads into.
+        starts = np.array([stanza[0].notes[0].start for stanza in sung_stanzas(song)])
+        dynamics = list(marks.sung_dynamics(staff, longer.grid.quarters(starts) * QUARTER))
+        instruments.append(
+            Instrument(name, VOICE_OOHS, [staff], [[clef] * len(page.bars)], dynamics)
+        )
+    page.fold([instrument.staves[0] for instrument in instruments])
+    return page, instruments
+
+
+def _score(score: Score, take: Take | None) -> tuple[Page, list[Instrument]]:
+    if not score.pitched_parts:
+        raise DescantError("There are no pitched notes to write on a staff.")
+    _check_size(score, [part.notes for part in score.pitched_parts])
+    analysis, groups = Analysis.of(score), list(_instruments(score))
+    lines = analysis.grid.bar_ticks
+    spans = [x for x in take.spans if x.name != PRIME] if take else []
+    bars = np.searchsorted((lines[:-1] + lines[1:]) / 2, [span.start_tick for span in spans])
+    named = {bar: x.name[:1].upper() + x.name[1:] for bar, x in zip(bars, spans, strict=True)}
+    is_piano = groups[-1][-1].name in (CONTINUATION, ACCOMPANIMENT)
+    is_piano |= len(groups) == 1 and groups[0][0].program < _PIANOS
+    page = Page(analysis, named | _headings(analysis.score), bool(score.chords) or not is_piano)
+    return page, [_instrument(parts, page) for parts in groups]
+
+
+def _instruments(score: Score) -> Iterator[list[Part]]:
+    """The parts of each player. A piano's hands and what continues them are one, at the bottom."""
+    parts = score.pitched_parts
+    sung = {text.track for text in score.texts if text.kind == "lyric"}
+    piano = [part for part in parts if part.name == ACCOMPANIMENT]
+    if not piano and (new := [part for part in parts if part.name == CONTINUATION]):
+        is_solo = len(parts) == len(new) + 1
+        playable = (x for x in parts if is_solo or x.program < _PIANOS or x.name == CONTINUATION)
+        piano = [part for part in playable if part.track not in sung]
+    elif not piano:
+        hands = [x for x in parts if x.program < _PIANOS and _HAND_NAME.fullmatch(x.name)]
+        piano = hands if len(hands) == 2 == len(parts) else []
+    yield from ([part] for part in parts if all(part is not other for other in piano))
+    yield from [sorted(piano, key=lambda part: part.name == CONTINUATION)] * bool(piano)
+
+
+def _instrument(parts: list[Part], page: Page) -> Instrument:
+    score, bars, last = page.score, page.bars, parts[-1]
+    notes = Notes.join(part.notes for part in parts)
+    order = np.lexsort((notes.pitch, notes.start))
+    notes, dies = notes[order], np.concatenate([_dying(part, score) for part in parts])[order]
+    attacks = attack_numbers(notes, score)
+    left, clefs = _on_staves(notes, _left_hand(parts, notes, order, score), score)
+    staves = played_staves(notes, dies, attacks, left, score, bars)
+    staves = [straightened(staff, bars) for staff in staves] if score.swing else staves
+    onsets = np.unique([x.start for staff in staves for x in (*staff.moving, *staff.held)])
+    firsts = np.unique(attacks, return_index=True)[1]
+    times = score.grid.quarters(notes.start[firsts]) * QUARTER
+    lines = np.array([0, *(bar.end for bar in bars)])
+    own = [*marks.dynamics(times, np.maximum.reduceat(notes.velocity, firsts), onsets, lines)]
+    for number, (staff, clef) in enumerate(zip(staves, clefs, strict=True), 1):
+        own += marks.octave_lines(staff, number, bars, clef)
+    if last.program < _PIANOS:
+        busiest = max(parts, key=lambda part: sum(x.channel == part.channel for x in score.events))
+        pedal = [x for x in score.events if x.is_pedal and x.channel == busiest.channel]
+        moved = score.grid.quarters([event.tick for event in pedal]) * QUARTER
+        moves = list(zip(moved.tolist(), (event.data[2] >= 64 for event in pedal), strict=True))
+        own += marks.pedalling(moves, staves, onsets, np.union1d(lines, page.chord_times or [0]))
+    is_own = len(parts) > 1 or last.name == CONTINUATION or (not last.name and left is not None)
+    name = "Piano" if is_own and last.program < _PIANOS else parts[0].name
+    return Instrument(name, last.program, staves, clefs, own)
+
+
+def _on_staves(
+    notes: Notes, left: Bools | None, score: Score
+) -> tuple[Bools | None, list[list[marks.Clef]]]:
+    """Each staff's clefs. A note that is far outside its hand's staff goes on the other."""
+    early, grid = score.early_ticks, score.grid
+    bar, last = grid.bar_at(notes.start + early), grid.bar_at(notes.end - 3 * early)
+
+    def clefs(own: Bools, choices: Sequence[marks.Clef]) -> list[marks.Clef]:
+        tied = np.isin(np.arange(grid.bars), last[own & (last > bar)])
+        return marks.clefs(bar[own], notes.pitch[own], tied, choices)
+
+    if left is None:
+        choices = (marks.TREBLE, marks.BASS)[:: 1 if np.median(notes.pitch) > 57 else -1]
+        return None, [clefs(bar >= 0, choices)]
+    both = [clefs(~left, marks.RIGHT_HAND), clefs(left, marks.LEFT_HAND)]
+    upper, lower = (np.array([clef.compass for clef in own])[bar].T for own in both)
+    is_low = (notes.pitch < upper[0] - _FAR_OUTSIDE) & (lower[0] < upper[0])
+    is_high = (notes.pitch > lower[1] + _FAR_OUTSIDE) & (upper[1] > lower[1])
+    return (left | is_low) & ~is_high, both
+
+
+def _dying(part: Part, score: Score) -> Ints:
+    """When each of its notes stops sounding, with the pedal."""
+    held, notes = score.sustained(part), part.notes
+    places = np.searchsorted(held.start * 128 + held.pitch, notes.start * 128 + notes.pitch)
+    return np.maximum(np.append(held.end, 0)[places], notes.end)
+
+
+def _left_hand(parts: list[Part], notes: Notes, order: Ints, score: Score) -> Bools | None:
+    """None for an instrument that one staff holds. Hands that the file has parted stay so."""
+    new = [part.name in (CONTINUATION, ACCOMPANIMENT) for part in parts]
+    is_wide = notes.pitch.min() < MIDDLE_C - 8 and notes.pitch.max() > MIDDLE_C + 7
+    has_chords = (
+        np.mean(notes.start[1:] < notes.end[:-1] - score.early_ticks) > 0.1 if is_wide else 0
+    )
+    is_keyboard = parts[0].program < _KEYBOARDS and len(score.pitched_parts) == 1
+    if not (len(parts) > 1 or any(new) or has_chords or (is_wide and is_keyboard)):
+        return None
+    left = left_hand(notes, score)
+    given = parts[: new.count(False)]
+    if len(given) == 2 and all(_HAND_NAME.fullmatch(part.name) for part in given):
+        owners = np.repeat(range(len(parts)), [len(part.notes) for part in parts])[order]
+        lower = np.argmin([part.notes.pitch.mean() for part in given])
+        return np.where(owners < 2, owners == lower, left)
+    return left
