@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -31,9 +32,17 @@ class Corrections:
     """What the user has said about some music, as they typed it."""
 
     key: str | None = None  # as in "F#m"
-    sections: str | None = None  # as in "verse=5-12,chorus=13-20"
+    # As in "verse=5-12,chorus=13-20"; or each kind by its first bar, running on to the next.
+    sections: str | Mapping[int, str] | None = None
     chords: Mapping[int, str] = field(default_factory=dict)  # as in {13: "Am7 D7"}; bars from 1
     mute: str | Sequence[str] = ()  # parts, by name or by number from 1
+
+    def named_sections(self, bars: int) -> tuple[Section, ...]:
+        text = self.sections or ""
+        if not isinstance(text, str):
+            spans = pairwise([*sorted(text), bars + 1])
+            text = ",".join(f"{text[first]}={first}-{stop - 1}" for first, stop in spans)
+        return parse_sections(text, bars)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +68,7 @@ class Analysis:
             silent = frozenset(find_parts(score, corrections.mute))
             score = muted(score, corrections.mute) if silent else score
         with blaming("sections"):
-            corrected = parse_sections(corrections.sections or "", score.grid.bars)
+            corrected = corrections.named_sections(score.grid.bars)
         heard = cls(score, is_steady, corrected, muted=silent)
         if not (corrections.key or corrections.chords):
             return heard
@@ -133,4 +142,4 @@ class Analysis:
     @cached_property
     def guides(self) -> tuple[Part, ...]:
         """The parts that seem to play the tune."""
-        return guide_melodies(self.score)
+        return guide_melodies(self.score.written)

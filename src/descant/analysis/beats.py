@@ -20,7 +20,7 @@ _MISPLACED = 1.0  # likewise: by how much another beat must outdo the file's fir
 
 def on_grid(score: Score) -> bool:
     """Whether the notes keep to the beats of `score.grid`, as when entered or played to a click."""
-    if score.own_grid or not score.end_tick:
+    if score.own_grid or score.recording or not score.end_tick:
         return True
     notes, accents = _accented(score)
     quarters = notes.start / score.ticks_per_quarter
@@ -37,7 +37,7 @@ def find_grid(score: Score) -> tuple[Grid | None, bool]:
     They are for music played to a click, even one that started off the file's beat.
     """
     is_steady, (notes, accents) = on_grid(score), _accented(score)
-    if score.own_grid or len(np.unique(notes.start)) < _FEWEST_ONSETS:
+    if score.own_grid or score.recording or len(np.unique(notes.start)) < _FEWEST_ONSETS:
         return score.own_grid, is_steady
     if is_steady:
         return _barred(score, score.grid.beat_ticks) if _is_misbarred(score) else None, True
@@ -176,7 +176,9 @@ def track_beats(seconds: Floats, accents: Floats) -> Floats:
     struck = np.bincount(frames, accents, frames[-1] + _PERIODS[-1])
     strength = np.convolve(struck.astype(float), [0.2, 0.7, 1, 0.7, 0.2], "same")
     strength /= np.quantile(strength[frames], 0.9)
-    beats = _follow(strength, _period(strength)) * _FRAME_SECONDS + seconds[0]
+    # Without a toll, a path would gain by hurrying, to collect more accents.
+    followed = follow_beats(strength - 0.5 * strength.mean(), _period(strength))
+    beats = followed * _FRAME_SECONDS + seconds[0]
     # A beat that was played is where its first note is, not where the frame is.
     played = seconds[np.searchsorted(seconds, beats - _SNAP_SECONDS).clip(max=len(seconds) - 1)]
     return np.where(abs(played - beats) <= _SNAP_SECONDS, played, beats)
@@ -198,21 +200,21 @@ def _period(strength: Floats) -> float:
     return float(periods[salience.argmax()])
 
 
-def _follow(strength: Floats, period: float) -> Ints:
-    """The best path through (frame of a beat, length of the beat before it)."""
+def follow_beats(
+    gain: Floats, period: float, haste_cost: float = _HASTE_COST, drift_cost: float = _DRIFT_COST
+) -> Ints:
+    """The best path through (frame of a beat, length of the beat before it), as frames."""
     lengths = np.arange(round(period / _STRETCH), round(period * _STRETCH) + 1)
-    haste = _HASTE_COST * np.log(lengths[:, None] / lengths) ** 2
-    drift = _DRIFT_COST * np.log(lengths / period) ** 2
-    # Without this, a path would gain by hurrying, to collect more accents.
-    toll = 0.5 * strength.mean()
+    haste = haste_cost * np.log(lengths[:, None] / lengths) ** 2
+    drift = drift_cost * np.log(lengths / period) ** 2
     lead = lengths[-1]  # Paths begin in silence before the first note.
-    totals = np.zeros((lead + len(strength), len(lengths)))
+    totals = np.zeros((lead + len(gain), len(lengths)))
     before = np.zeros(totals.shape, np.int16)
     for start in range(lead, len(totals), lengths[0]):
         frames = np.arange(start, min(start + lengths[0], len(totals)))
         options = totals[frames[:, None] - lengths] - haste
         before[frames] = options.argmax(axis=2)
-        totals[frames] = options.max(axis=2) - drift + strength[frames - lead, None] - toll
+        totals[frames] = options.max(axis=2) - drift + gain[frames - lead, None]
     frame, length = np.unravel_index(totals[-lead:].argmax(), totals[-lead:].shape)
     beats = [frame + len(totals) - lead]
     while beats[-1] > lead:

@@ -98,7 +98,7 @@ def _frames(container: "InputContainer") -> Iterator["AudioFrame"]:
 
     for packet in container.demux(audio=0) if container.streams.audio else ():
         try:
-            yield from packet.decode()  # type: ignore[misc]
+            yield from packet.decode()
         except InvalidDataError:
             continue
 

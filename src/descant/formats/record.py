@@ -1,8 +1,8 @@
 """What descant notes in the MIDI files it saves: how a take was drawn, a song's plan, the bars
-that were found for a piece, and the keys and chords that were stated.
+that were found for a piece, and the keys and chords that were stated, and any recording beneath.
 
-The record is JSON in one sequencer-specific event. No note is restored from it, so edits in
-a DAW can't contradict it.
+The record is JSON in one sequencer-specific event. No note of a track is restored from it, so
+edits in a DAW can't contradict it.
 """
 
 import json
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from descant.errors import DescantError, warn
+from descant.files import PathLike
 from descant.formats.anchors import (
     bar_anchors,
     first_onset,
@@ -22,6 +23,7 @@ from descant.formats.anchors import (
     with_harmony,
 )
 from descant.formats.midi.vocal import VOCAL_NAME
+from descant.formats.recording import recording_entry, with_recording
 from descant.music.keys import Key, KeyChange
 from descant.music.notes import Notes
 from descant.music.score import Score
@@ -77,6 +79,10 @@ def with_record(score: Score, work: Score | Song | Take) -> Score:
     """The score that `work` is saved as, with its record brought up to date."""
     music = work.music if isinstance(work, Take) else work
     record = read_record(score) | {"version": VERSION, "harmony": harmony_anchors(score)}
+    if entry := recording_entry(score):
+        record["recording"] = entry
+    else:
+        record.pop("recording", None)
     if isinstance(work, Take):
         record |= {
             "seed": work.seed,
@@ -92,9 +98,17 @@ def with_record(score: Score, work: Score | Song | Take) -> Score:
         record["bars"] = None if isinstance(music, Song) else bar_anchors(score)
     if isinstance(music, Song):
         record["song"] = _song(music)
-    elif not (isinstance(work, Take) or record["harmony"] or read_record(score)):
+    elif not (isinstance(work, Take) or record["harmony"] or entry or read_record(score)):
         return score
     return replace(score, record=json.dumps(record, separators=(",", ":"), default=_plain))
+
+
+def with_recorded_audio(score: Score, path: PathLike) -> Score:
+    """The score of the file at `path`, with the recording that it was written over, if any."""
+    try:
+        return with_recording(score, read_record(score)["recording"], path)
+    except DAMAGED:
+        return score
 
 
 def with_recorded_harmony(score: Score) -> Score:

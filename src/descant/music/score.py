@@ -8,10 +8,12 @@ from typing import Literal, Self, cast
 
 import numpy as np
 
+from descant.errors import DescantError
 from descant.files import PathLike
 from descant.music.chords import ChordSpan
 from descant.music.keys import KeyChange
 from descant.music.notes import Notes, TimedNotes
+from descant.music.recording import Recording
 from descant.music.time import Grid, Meter, Tempo, TempoMap
 
 DRUM_CHANNEL = 9
@@ -31,6 +33,7 @@ class Part:
     channel: int = 0
     program: int = 0  # General MIDI, in force at the first note
     drums: bool = False  # a kit on another channel than DRUM_CHANNEL
+    heard: bool = False  # guessed from a recording, for analysis: never played, shown or written
 
     @property
     def is_drum(self) -> bool:
@@ -123,6 +126,7 @@ class Score(Savable):
     lyrics: str = ""  # the words that were typed with the chords, as a lyric sheet
     lyric_bars: tuple[range, ...] = ()  # of each of its lines
     closing_tick: int = 0  # the bars run at least this far, even where nothing sounds
+    recording: Recording | None = None  # what the heard parts stand for, on the same seconds
     record: str = ""  # JSON that descant left in the file: see formats.record
 
     @classmethod
@@ -159,6 +163,17 @@ class Score(Savable):
     def pitched_parts(self) -> tuple[Part, ...]:
         """Those that have notes, and are not drums."""
         return tuple(part for part in self.parts if len(part.notes) and not part.is_drum)
+
+    @property
+    def written(self) -> Self:
+        """The same bars without the parts that were only heard in a recording."""
+        return self.with_parts(x for x in self.parts if not x.heard) if self.recording else self
+
+    def check_changeable(self, change: str, option: str) -> None:
+        """Refuse what a recording can't follow. `change` is as in "transposed"."""
+        if self.recording:
+            cause = f"{self.recording.name!r} is a recording, so it can't be {change}."
+            raise DescantError(cause, option=option)
 
     def lasting_until(self, tick: int) -> Self:
         """With silent bars up to `tick`, if the notes stop short of its bar."""

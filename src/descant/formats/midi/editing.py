@@ -21,11 +21,13 @@ SLOWEST_BPM, FASTEST_BPM = 20, 400
 def adjust(score: Score, transpose: int = 0, bpm: float | None = None) -> Score:
     """Move all but the drums by `transpose` semitones, and bring the main tempo to `bpm`."""
     if transpose:
+        score.check_changeable("transposed", "transpose")
         parts = tuple(_transposed_part(part, transpose) for part in score.parts)
         kits = {DRUM_CHANNEL, *(part.channel for part in score.parts if part.is_drum)}
         events = tuple(_transposed_event(event, transpose, kits) for event in score.events)
         score = replace(harmony_transposed(score, transpose), parts=parts, events=events)
     if bpm is not None:
+        score.check_changeable("played at another tempo", "tempo")
         stretch = main_bpm(score) / checked_bpm(bpm)
         tempos = (Tempo(t.tick, round(t.microseconds * stretch) or 1) for t in score.tempo.tempos)
         score = replace(score, tempo=replace(score.tempo, tempos=tuple(tempos)))

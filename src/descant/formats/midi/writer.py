@@ -19,6 +19,7 @@ _Timed = tuple[int, int, bytes]  # tick, order on that tick, message
 
 
 def midi_bytes(score: Score) -> bytes:
+    score = score.written
     tracks = _tracks(score)
     header = struct.pack(">4sI3H", b"MThd", 6, 1, len(tracks), score.ticks_per_quarter)
     return header + b"".join(_chunk(track, score.closing_tick) for track in tracks)

@@ -1,0 +1,202 @@
+"""From the model's beat and downbeat probabilities to a tempo map and bars.
+
+Most backings keep one tempo, so one is fitted to the whole recording. The beats follow a drifting
+tempo only where that fits clearly better.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import spsolve
+
+from descant.analysis.beats import follow_beats
+from descant.analysis.listening.spectrograms import FRAME_SECONDS
+from descant.arrays import Floats, Ints, best_labels
+from descant.music.time import Meter, Tempo, TempoMap
+
+QUARTER_TICKS = 480
+
+_PERIODS = np.geomspace(60 / 210, 60 / 50, 140) / FRAME_SECONDS
+_WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is sought
+_EVEN_ODDS = 0.25  # the probability at which a beat neither gains nor costs
+_HASTE_COST, _DRIFT_COST = 600.0, 8.0
+_TYPED_SLACK = 0.04  # of a tempo that the user names
+_STEADY_SHARE = 0.9  # of a drifting tempo's probabilities, which one tempo must reach
+_CLEAR = 0.3  # the mean probability of beats that can be followed
+_SMOOTHING = 4.0
+_ODD_BAR_COST = 14.0
+_TRIPLE_TIME_COST = 0.05  # a beat
+_EARLIEST_SECONDS = -0.03
+_SHORTEST_BEAT_SECONDS = 0.2  # DAWs refuse tempos much above 300
+
+
+@dataclass(frozen=True, eq=False)
+class Beats:
+    """Quarter notes through a whole recording. The first is at about 0 s, and opens a bar."""
+
+    seconds: Floats
+    places: Ints  # of each in its bar, from 0
+    clarity: float  # the mean probability of those under which there is sound
+    is_steady: bool
+
+    @classmethod
+    def of(
+        cls,
+        beat: Floats,
+        downbeat: Floats,
+        sounding: Floats,
+        bpm: float | None = None,
+        offset: float | None = None,
+    ) -> Self:
+        """From values for each frame, the user's tempo and the second of a bar line."""
+        typed = 60 / bpm / FRAME_SECONDS if bpm else None
+        if typed and offset is not None:
+            frames, is_steady = _every(typed, offset / FRAME_SECONDS, len(beat)), True
+        else:
+            frames, is_steady = _beat_frames(beat, typed)
+        clarity = _at(beat, frames) @ _at(sounding, frames) / max(_at(sounding, frames).sum(), 1)
+        seconds = frames * FRAME_SECONDS
+        if offset is not None:
+            seconds += offset - seconds[abs(seconds - offset).argmin()]
+        seconds = _throughout(seconds, len(beat) * FRAME_SECONDS)
+        frames = seconds / FRAME_SECONDS
+        line = None if offset is None else int(abs(seconds - offset).argmin())
+        places = _places(_at(beat, frames), _at(downbeat, frames), line)
+        if seconds[0] >= _SHORTEST_BEAT_SECONDS:
+            before = (places[0] - 1) % (places.max() + 1)
+            seconds, places = np.append(0, seconds), np.append(before, places)
+        return cls(seconds, places, float(clarity), is_steady)
+
+    @property
+    def is_clear(self) -> bool:
+        return self.clarity >= _CLEAR
+
+    @property
+    def late_seconds(self) -> float:
+        return round(float(self.seconds[0]), 4)
+
+    @property
+    def tempo(self) -> TempoMap:
+        """Its seconds are the recording's. The first sixteenth makes up for a late first beat."""
+        lengths = np.rint(np.diff(self.seconds) * 1e6).astype(int).tolist()
+        tempos = [Tempo(0, lengths[0] + round(4e6 * self.late_seconds))]
+        for beat, length in enumerate(lengths):
+            if abs(length - tempos[-1].microseconds) > 1:
+                tempos.append(Tempo(beat * QUARTER_TICKS or QUARTER_TICKS // 4, length))
+        return TempoMap(QUARTER_TICKS, tuple(tempos))
+
+    @property
+    def meters(self) -> tuple[Meter, ...]:
+        lines = np.union1d(0, np.flatnonzero(self.places == 0)).tolist()
+        counts = [*np.diff(lines).tolist(), int(self.places.max()) + 1]
+        changes = zip(lines, counts, [0, *counts], strict=False)
+        return tuple(Meter(at * QUARTER_TICKS, now) for at, now, was in changes if now != was)
+
+    def ticks(self, seconds: Floats) -> Floats:
+        return np.interp(seconds, self.seconds, QUARTER_TICKS * np.arange(len(self.seconds)))
+
+    def at(self, ticks: Ints) -> Floats:
+        return np.interp(ticks, QUARTER_TICKS * np.arange(len(self.seconds)), self.seconds)
+
+
+def _beat_frames(beat: Floats, typed: float | None) -> tuple[Floats, bool]:
+    """The beats, and whether they keep one tempo. `typed` is the user's period, in frames."""
+    gain = np.log((beat + 0.02) / _EVEN_ODDS)
+    period = typed or _period(gain)
+    followed = follow_beats(gain, period, _HASTE_COST, _DRIFT_COST * (20 if typed else 1))
+    drifting = _smoothed(beat, followed[(followed >= 0) & (followed < len(beat))])
+    steady = _steady(beat, typed or float(np.median(np.diff(drifting))), typed)
+    is_near = not typed or abs(np.median(np.diff(drifting)) / typed - 1) < _TYPED_SLACK
+    if typed and not (is_near and _at(beat, drifting).mean() >= _CLEAR):
+        return _fitted(beat, typed), True
+    if _at(beat, steady).sum() >= _STEADY_SHARE * _at(beat, drifting).sum():
+        return steady, True
+    return drifting, False
+
+
+def _period(gain: Floats) -> float:
+    """The one whose best phase in each window gains most."""
+    window, place = np.divmod(np.arange(len(gain)), _WINDOW_FRAMES)
+    totals = []
+    for period in _PERIODS:
+        phases = round(period)
+        cells = window * phases + (place / period % 1 * phases).astype(int)
+        gains = np.bincount(cells, gain, (window[-1] + 1) * phases).reshape(-1, phases)
+        totals.append(gains.max(axis=1).clip(min=-2).sum())
+    return float(_PERIODS[np.argmax(totals)])
+
+
+def _steady(beat: Floats, near: float, typed: float | None) -> Floats:
+    """Even beats at about this period: at the typed tempo or a whole one, if that fits as well."""
+    size = 2 ** int(np.log2(len(beat)) + 6)
+    bins = np.arange(round(size / near / (1 + _TYPED_SLACK)), size / near * (1 + _TYPED_SLACK))
+    spectrum = abs(np.fft.rfft(beat**2, size))[bins.astype(int)]
+    frames = _fitted(beat, size / bins[spectrum.argmax()])
+    for _ in range(2):
+        peaks, weights = _peaks(beat, frames)
+        period, first = np.polyfit(np.arange(len(frames)), peaks, 1, w=weights)
+        frames = first + period * np.arange(len(frames))
+    a_minute = 60 / FRAME_SECONDS
+    plain = typed or a_minute / round(a_minute / period)
+    middle = len(frames) // 2
+    if abs(plain - period) * middle * FRAME_SECONDS < (0.035 if typed else 0.012):
+        period = plain
+    return _every(period, frames[middle], len(beat))
+
+
+def _fitted(beat: Floats, period: float) -> Floats:
+    """Even beats of this period, at their likeliest phase."""
+    choices = [_every(period, first, len(beat)) for first in np.arange(0, period, 0.25)]
+    return max(choices, key=lambda frames: _at(beat, frames).sum())
+
+
+def _every(period: float, through: float, length: int) -> Floats:
+    return np.arange(through % period, max(length, 3 * period), period)
+
+
+def _at(values: Floats, frames: Floats | Ints) -> Floats:
+    return np.interp(frames, np.arange(len(values)), values)
+
+
+def _peaks(beat: Floats, frames: Floats | Ints) -> tuple[Floats, Floats]:
+    """The centre of the probability around each frame, and how much of it there is."""
+    around = frames[:, None] + np.arange(-3, 4)
+    weights = np.interp(around, np.arange(len(beat)), beat, 0, 0) ** 2 + 1e-6
+    return (around * weights).sum(axis=1) / weights.sum(axis=1), np.sqrt(weights.max(axis=1))
+
+
+def _smoothed(beat: Floats, frames: Ints) -> Floats:
+    """Near the peaks where they are clear, and at an even pace where they aren't."""
+    if len(frames) < 3:
+        return _every(float(_PERIODS.mean()), 0, len(beat))
+    peaks, weights = _peaks(beat, frames)
+    weights = weights + 0.01
+    bend = sparse.diags([1.0, -2.0, 1.0], [0, 1, 2], (len(frames) - 2, len(frames)))
+    return spsolve((sparse.diags(weights) + _SMOOTHING * bend.T @ bend).tocsc(), weights * peaks)
+
+
+def _throughout(seconds: Floats, end: float) -> Floats:
+    """Run on both ways, from the recording's start to its last whole beat."""
+    first, last = seconds[1] - seconds[0], seconds[-1] - seconds[-2]
+    steps = np.arange(1, 9)
+    seconds = np.r_[seconds[0] - first * steps[::-1], seconds, seconds[-1] + last * steps]
+    return seconds[(seconds >= _EARLIEST_SECONDS) & (seconds < end + last / 2)]
+
+
+def _places(beat: Floats, downbeat: Floats, line: int | None) -> Ints:
+    """Each beat's place in a bar of four or three. One may be cut short, at a cost.
+
+    If the user has named a bar `line`, the bars are counted evenly from it.
+    """
+    share = ((downbeat + 0.02) / (np.maximum(beat, downbeat) + 0.08)).clip(0.02, 0.95)
+    count, choices = np.arange(len(beat)), []
+    for meter in 4, 3:
+        places = (count[:, None] + np.arange(meter)) % meter
+        fit = np.log(np.where(places == 0, share[:, None], 1 - share[:, None]))
+        shifts = best_labels(fit, _ODD_BAR_COST) if line is None else count * 0 + -line % meter
+        costs = _ODD_BAR_COST * np.count_nonzero(np.diff(shifts))
+        costs += _TRIPLE_TIME_COST * len(beat) * (meter == 3)
+        choices.append((fit[count, shifts].sum() - costs, places[count, shifts]))
+    return max(choices, key=lambda choice: choice[0])[1]
