@@ -8,14 +8,23 @@ import pytest
 from karaoke_files import OTHER_VERSE, QUARTER, VERSE, part, whole_song
 from typer.testing import CliRunner
 
+from descant.analysis.tune import tune_chances
 from descant.cli.corpus import command
 from descant.errors import DescantError
 from descant.formats import read
 from descant.music.naming import INSTRUMENT_CLASSES, instrument_class
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
-from descant.training.corpora.song_intake import build_song_corpus, training_song
+from descant.training.corpora.song_intake import (
+    PARTS,
+    build_parts_corpus,
+    build_song_corpus,
+    training_song,
+)
 from descant.training.corpora.songs import SongCorpus
+from descant.training.corpora.store import SPLITS, Item, write_corpus
+from descant.training.loop import train
+from descant.training.recipe import load_recipe
 
 
 def with_copy(score, late=0, up=0, notes=slice(None)):
@@ -105,12 +114,34 @@ def test_notes_beyond_the_piano_are_dropped():
     assert backing.parts[-1].notes.pitch.tolist() == [60]
 
 
-def test_other_languages_are_refused():
+def test_other_languages_give_a_wordless_vocal():
     score = whole_song()
     words = "quiero caminar contigo hasta mañana".split() * 20
     texts = (replace(text, text=f"{word} ") for text, word in zip(score.texts, words, strict=False))
-    with pytest.raises(DescantError, match="aren't English"):
-        training_song(replace(score, texts=tuple(texts)))
+    song = training_song(replace(score, texts=tuple(texts)))
+    assert song.notes.pitch.tolist() == score.parts[0].notes.pitch.tolist()
+    assert not any(line.text.strip() for line in song.lines)
+
+
+def test_a_file_with_no_words_gives_the_part_that_is_named_as_its_tune():
+    vocal, *band = whole_song().parts
+    song = training_song(Score((*band, replace(vocal, name="Lead Vocal"))))
+    assert song.notes.pitch.tolist() == vocal.notes.pitch.tolist()
+    with pytest.raises(DescantError, match="No part is clearly its tune"):
+        training_song(Score(tuple(band)))
+
+
+def test_the_tune_model_learns_from_files_that_mark_their_vocal(built, tmp_path):
+    built = build_parts_corpus([built[0] / "mine"], tmp_path / "one", 1, {})
+    items = map(built.item, range(len(built)))
+    both = [Item({**x.about, "split": split}, x.arrays) for x in items for split in SPLITS]
+    write_corpus(tmp_path / "parts", PARTS, both)
+    changes = {"corpus": str(tmp_path / "parts"), "training.steps": 60, "training.batch": 16}
+    train(
+        load_recipe("tune", changes | {"training.validation_batches": 1}), tmp_path / "run", "cpu"
+    )
+    vocal, *band = tune_chances(whole_song(seed=5), tmp_path / "run").values()
+    assert vocal > 0.5 > max(band)
 
 
 def test_pop909_is_a_wordless_vocal_on_its_annotated_beats(tmp_path):

@@ -27,13 +27,22 @@ def piano(folders: Folders, output: Output, jobs: Jobs = -1) -> None:
 
 @command.command()
 def songs(folders: Folders, output: Output, jobs: Jobs = -1) -> None:
-    """Vocals over backings: karaoke MIDI, MusicXML with lyrics, or POP909."""
+    """Vocals over backings: karaoke MIDI, MusicXML with lyrics, POP909, or any band's MIDI."""
     from descant.training.corpora.song_intake import build_song_corpus
 
     skipped: dict[Path, str] = {}
     abouts = build_song_corpus(folders, output, jobs, skipped).abouts
     _say_kept(abouts, skipped, "files", "syllables", "notes")
     say(f"The {len(abouts):,} files are {len({about['song'] for about in abouts}):,} songs.")
+
+
+@command.command()
+def parts(folders: Folders, output: Output, jobs: Jobs = -1) -> None:
+    """Parts that are the tune and that aren't, from files that mark it by lyrics or by name."""
+    from descant.training.corpora.song_intake import build_parts_corpus
+
+    skipped: dict[Path, str] = {}
+    _say_kept(build_parts_corpus(folders, output, jobs, skipped).abouts, skipped, "files", "parts")
 
 
 @command.command()

@@ -1,6 +1,6 @@
-"""From files to a song corpus and its originality index: choosing and cleaning the songs."""
+"""From files to a song corpus, the parts that teach the tune model, and the originality index."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from descant import progress
 from descant.analysis.beats import on_grid
-from descant.analysis.tune import top_line
+from descant.analysis.tune import is_named_tune, part_features, top_line, tune_chances
 from descant.arrays import Bools, Ints, nearest
 from descant.errors import DescantError
 from descant.files import PathLike
@@ -19,10 +19,11 @@ from descant.language.rhyme import phonemes_of
 from descant.language.words import is_english, pronounce
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
+from descant.music.sections import marked_sections
 from descant.music.song import Line, Song
 from descant.music.time import Meter, Tempo, TempoMap
 from descant.song.originality import OriginalityIndex
-from descant.song.reading.extract import find_sung, song_of
+from descant.song.reading.extract import find_part, find_sung, song_of
 from descant.song.reading.karaoke import text_of, timed_words
 from descant.song.reading.underlay import SungWord, hummed, without_screen_breaks
 from descant.training.corpora.lyrics import read_lyrics_corpus
@@ -36,11 +37,14 @@ from descant.training.corpora.sources import (
     tune_runs,
     word_runs,
 )
-from descant.training.corpora.store import Item, write_corpus
+from descant.training.corpora.store import Corpus, Item, write_corpus
 
+PARTS = "parts"  # a kind of corpus
 FEWEST_SYLLABLES = 50
 PIANO_RANGE = range(21, 109)
 _CLEAR_MATCH = 0.7  # F1 of the vocal's onsets against the lyric events
+_SURE_TUNE = 0.8  # the tune model's probability
+_EXCERPT_BARS = 16
 _DRUM_TICKS = TICKS_PER_QUARTER // 8
 
 _NEAR_QUARTERS = 0.13
@@ -56,13 +60,26 @@ def build_song_corpus(
     folders: Sequence[Path], output: Path, jobs: int, skipped: dict[Path, str]
 ) -> SongCorpus:
     """Read every song in the folders. A file that is left out goes in `skipped`, with why."""
-    sources = [source for folder in folders for source in find_sources(folder)]
-
-    def items() -> Iterator[Item]:  # lazy, so that a taken folder is refused before any reading
-        yield from grouped(list(read_each(_version, sources, jobs, skipped)))
-
-    write_corpus(output, KIND, items())
+    write_corpus(output, KIND, _items(_version, folders, jobs, skipped))
     return SongCorpus(output)
+
+
+def build_parts_corpus(
+    folders: Sequence[Path], output: Path, jobs: int, skipped: dict[Path, str]
+) -> Corpus:
+    """The features of each part, and whether it is the tune, for files that mark their vocal."""
+    return write_corpus(output, PARTS, _items(_labelled_parts, folders, jobs, skipped))
+
+
+def _items(
+    work: Callable[[Source], SongVersion],
+    folders: Sequence[Path],
+    jobs: int,
+    skipped: dict[Path, str],
+) -> Iterator[Item]:
+    """Lazy, so that a taken folder is refused before any reading."""
+    sources = [source for folder in folders for source in find_sources(folder)]
+    yield from grouped(list(read_each(work, sources, jobs, skipped)))
 
 
 def build_index(songs: PathLike, lyrics: PathLike | None = None) -> OriginalityIndex:
@@ -80,12 +97,13 @@ def build_index(songs: PathLike, lyrics: PathLike | None = None) -> OriginalityI
     return OriginalityIndex.of(texts, tunes)
 
 
-def training_song(score: Score, wordless: bool = False) -> Song:
-    """The vocal in the corpus's line format, over a backing that doesn't give it away."""
-    if not on_grid(score):
-        raise DescantError("Its notes ignore its bar lines.")
+def training_song(score: Score) -> Song:
+    """The vocal in the corpus's line format, over a backing that doesn't give it away.
+
+    It has words only if the file's are English, and a part follows them closely.
+    """
     score = _in_musical_time(score)
-    singers, words = _named_melody(score) if wordless else _sung_words(score)
+    singers, words = _marked_vocal(score) or _likeliest_vocal(score)
     song = song_of(words, score)
     if sum(len(line.syllables) for line in song.lines) < FEWEST_SYLLABLES:
         raise DescantError(f"It has fewer than {FEWEST_SYLLABLES} syllables.")
@@ -94,41 +112,73 @@ def training_song(score: Score, wordless: bool = False) -> Song:
     if not backing.pitched_parts:
         raise DescantError("It has no accompaniment.")
     song = replace(song, backing=backing)
-    return song if wordless else song.with_lines(map(_cleaned, song.lines))
+    return song.with_lines(map(_cleaned, song.lines)) if words[0].word.text else song
 
 
 def _version(source: Source) -> SongVersion:
-    wordless = source.collection == "pop909"
-    song = training_song(source.read(), wordless)
+    song = training_song(source.read())
+    text = " ".join(line.text for line in song.lines)
     about = {
-        "name": source.name,
-        "source": source.collection,
-        "split": source.split,
+        **_about(source),
         "voice": song.voice,
-        "has_words": not wordless,
+        "has_words": bool(text.strip()),
         "syllables": sum(len(line.syllables) for line in song.lines),
         "notes": sum(len(part.notes) for part in song.backing.parts),
+        "markers": [(x.kind, x.bars.start, x.bars.stop) for x in marked_sections(song.backing)],
     }
-    runs = word_runs(" ".join(line.text for line in song.lines)), tune_runs(song.notes.pitch)
+    runs = word_runs(text), tune_runs(song.notes.pitch)
     return SongVersion(Item(about, song_arrays(song)), runs)
 
 
-def _sung_words(score: Score) -> tuple[tuple[Part, ...], list[SungWord]]:
-    words = timed_words(score)
-    if words and not is_english(" ".join(map(text_of, words))):
-        raise DescantError("Its lyrics aren't English.")
-    vocal = find_sung(score, words)
-    if vocal.match.f1 < _CLEAR_MATCH:
-        raise DescantError("No part follows its lyrics closely.")
-    return vocal.match.parts, without_screen_breaks(vocal.words, TICKS_PER_QUARTER)
+def _labelled_parts(source: Source) -> SongVersion:
+    """Of the whole file and of an excerpt. Parts that double or shadow the vocal get no label."""
+    score = _in_musical_time(source.read())
+    if not (marked := _marked_vocal(score)):
+        raise DescantError("Neither lyrics nor a name mark its vocal.")
+    singer, quarter = marked[0][0], TICKS_PER_QUARTER
+    vocal = top_line(singer.notes, quarter)
+    others = (x for x in score.pitched_parts if x not in marked[0] and not is_named_tune(x, score))
+    band = [x for x in others if not any(f(x.notes, vocal, quarter) for f in (doubles, _shadows))]
+    bar = score.grid.bar_at(vocal.start[len(vocal) // 3])
+    start, stop = score.grid.bar_ticks.take([bar, bar + _EXCERPT_BARS], mode="clip")
+    whole = singer, *band
+    excerpt = (replace(x, notes=x.notes[x.notes.start >= start]).before(stop) for x in whole)
+    rows = [x for own in (whole, excerpt) for x in part_features(score.with_parts(own)).items()]
+    if not rows:
+        raise DescantError("It has too few notes.")
+    arrays = {
+        "features": np.stack([x for _, x in rows]),
+        "is_tune": np.array([not i for i, _ in rows]),
+    }
+    item = Item(_about(source) | {"parts": len(whole)}, arrays)
+    return SongVersion(item, (tune_runs(vocal.pitch),))
 
 
-def _named_melody(score: Score) -> tuple[tuple[Part, ...], list[SungWord]]:
-    """POP909's vocal, which has no words."""
-    singers = tuple(part for part in score.parts if part.name == "MELODY")
-    if not singers:
-        raise DescantError("It has no MELODY track.")
-    return singers, hummed(top_line(singers[0].notes, TICKS_PER_QUARTER))
+def _about(source: Source) -> dict[str, object]:
+    return {"name": source.name, "source": source.collection, "split": source.split}
+
+
+def _marked_vocal(score: Score) -> tuple[tuple[Part, ...], list[SungWord]] | None:
+    """The parts that follow the lyrics, or else the fullest that is named as the tune."""
+    words, quarter = timed_words(score), TICKS_PER_QUARTER
+    ticks = np.unique([fragment.tick for word in words for fragment in word])
+    if words and (match := find_part(score, ticks)) and match.f1 >= _CLEAR_MATCH:
+        if is_english(" ".join(map(text_of, words))):
+            return match.parts, without_screen_breaks(find_sung(score, words).words, quarter)
+        return match.parts, hummed(match.melody[_alongside(match.melody.start, ticks, quarter)])
+    named = [part for part in score.parts if is_named_tune(part, score)]
+    return _hummed(max(named, key=lambda part: len(part.notes))) if named else None
+
+
+def _likeliest_vocal(score: Score) -> tuple[tuple[Part, ...], list[SungWord]]:
+    chances = tune_chances(score)
+    if max(chances.values(), default=0) < _SURE_TUNE:
+        raise DescantError("No part is clearly its tune.")
+    return _hummed(score.parts[max(chances, key=lambda i: chances[i])])
+
+
+def _hummed(part: Part) -> tuple[tuple[Part, ...], list[SungWord]]:
+    return (part,), hummed(top_line(part.notes, TICKS_PER_QUARTER))
 
 
 def _cleaned(line: Line) -> Line:
@@ -139,6 +189,8 @@ def _cleaned(line: Line) -> Line:
 
 def _in_musical_time(score: Score) -> Score:
     """The score with its beats evenly spaced, the pedal applied, and in the piano's range."""
+    if not on_grid(score):
+        raise DescantError("Its notes ignore its bar lines.")
     grid = score.grid
 
     def ticks(old: ArrayLike) -> Ints:

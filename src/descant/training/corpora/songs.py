@@ -26,8 +26,9 @@ class SongCorpus(Corpus):
     """A folder made by `descant corpus songs`.
 
     `abouts[i]` has the song's "name", "source", "split", "song" (the same for all its versions),
-    "versions", "syllables", "notes" (of the backing) and "has_words". A wordless vocal has one
-    Word a note, with no text or phonemes. Backings have the pedal applied and one velocity a part.
+    "versions", "syllables", "notes" (of the backing), "has_words" and "markers" (the file's own
+    sections, as kind, first bar and stop). A wordless vocal has one Word a note, with no text or
+    phonemes. Backings have the pedal applied and one velocity a part.
     """
 
     def __init__(self, folder: PathLike, kind: str = KIND) -> None:

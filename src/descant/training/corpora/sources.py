@@ -120,11 +120,16 @@ def _runs(data: bytes, length: int) -> Ints:
 
 
 def grouped(versions: Sequence[SongVersion]) -> list[Item]:
-    """The items, each with its "song", its count of "versions" and its song's split."""
+    """The items, each with its "song", its count of "versions" and its song's split.
+
+    The split is that of the first source to have the song, so a source added last moves none.
+    """
     songs = _songs(versions)
     counts, items = Counter(songs), [version.item for version in versions]
     shared: dict[int, dict[str, object]] = {}  # by song, from its first version
-    for song, item in sorted(zip(songs, items, strict=True), key=lambda pair: _id(pair[1])):
+    sources = list(dict.fromkeys(item.about["source"] for item in items))
+    pairs = zip(songs, items, strict=True)
+    for song, item in sorted(pairs, key=lambda x: (sources.index(x[1].about["source"]), _id(x[1]))):
         about = {"song": _id(item), "versions": counts[song], "split": item.about["split"]}
         shared.setdefault(song, about)
     return [Item({**x.about, **shared[i]}, x.arrays) for i, x in zip(songs, items, strict=True)]

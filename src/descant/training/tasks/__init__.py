@@ -17,12 +17,14 @@ TASKS = {
     "g2p": "g2p:G2PTask",
     "lyrics": "lyrics:LyricsTask",
     "melody": "melody:MelodyTask",
+    "melody-practice": "melody_practice:MelodyPracticeTask",
     "melody-steering": "melody:MelodySteeringTask",
     "piano": "piano:PianoTask",
     "steering": "steering:SteeringTask",
     "practice": "practice:PracticeTask",
     "thesis": "thesis:ThesisTask",
     "thesis-lyrics": "thesis:ThesisLyricsTask",
+    "tune": "tune:TuneTask",
 }
 
 
