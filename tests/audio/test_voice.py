@@ -70,6 +70,17 @@ def test_a_line_is_in_tune_and_on_time_through_a_tempo_change(voice):
     assert not samples[: int(0.7 * RATE)].any()
 
 
+def test_the_voice_follows_the_notes_velocities():
+    even = line("Go home", 0.5, [1, 1])
+    pairs = zip(even.notes, (70, 110), strict=True)
+    shaped = even.with_tune((replace(note, velocity=velocity),) for note, velocity in pairs)
+    rises = [
+        levels_db(x, 1.7, 2.2).mean() - levels_db(x, 0.7, 1.2).mean()
+        for x in (sing(song(even)), sing(song(shaped)))
+    ]
+    assert rises[1] - rises[0] == pytest.approx(40 * np.log10(110 / 70), abs=0.5)
+
+
 def test_a_long_note_holds_its_level():
     levels = levels_db(sing(song(line("Go home", 0.5, [0.5, 10]))), 1.2, 10.5)
     assert np.ptp(levels) < 6

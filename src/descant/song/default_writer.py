@@ -12,16 +12,13 @@ from descant.files import PathLike
 from descant.music.song import Line, Song
 from descant.music.take import SpanRequest, Take
 from descant.song import words
-from descant.song.melody.features import FEATURES
+from descant.song.melody.features import FEATURES, paced_syllables
 from descant.song.plan import plan_over
 from descant.song.request import NewSongRequest, SongRequest
 from descant.song.words.answer import answered, may_answer
 from descant.song.words.brief import Brief, has_phrase
 from descant.song.words.write import lyricist_name
 from descant.song.writer import SongRegion, SongWriter, line_spans, numbered
-
-_SLOWEST_PACE, _SLOW_PACE, _QUICK_PACE = 0.9, 1.2, 2.8  # syllables for each second of a slot
-_MOST_SYLLABLES = 13
 
 
 class DefaultWriter(SongWriter):
@@ -89,15 +86,10 @@ def paced(region: SongRegion) -> Song:
         if (line.words and index not in region.reworded) or not line.slot:
             return line
         names = {one.name for one in region.features.get(index, ())}
-        bars, most = line.slot.bars, line.slot.syllables[-1]
+        bars = line.slot.bars
         ticks = song.backing.grid.bar_ticks.take([bars.start, bars.stop], mode="clip")
         start, stop = song.backing.tempo.seconds(ticks)
-        if names & {"fewer-notes", "long-notes", "melismatic"} and "more-notes" not in names:
-            pace = _SLOWEST_PACE if {"fewer-notes", "melismatic"} <= names else _SLOW_PACE
-            most = min(most, max(int(pace * (stop - start)), 3))
-        elif "more-notes" in names and "melismatic" not in names:
-            most = max(most, min(int(_QUICK_PACE * (stop - start)), _MOST_SYLLABLES))
-        else:
+        if (most := paced_syllables(names, stop - start, line.slot.syllables[-1])) is None:
             return line
         return replace(line, slot=replace(line.slot, syllables=range(max(most - 1, 2), most + 1)))
 

@@ -35,7 +35,7 @@ def parse_steer(steer: Steer) -> Steering:
     }
     for features in steering.values():
         for one, other in combinations(features, 2):
-            if _clash(one, other):
+            if clash(one, other):
                 raise DescantError(f"A line can't be both {one.name} and {other.name}.")
     return steering
 
@@ -45,7 +45,7 @@ def line_features(song: Song, steering: Steering) -> LineFeatures:
     features = dict.fromkeys(range(len(song.lines)), tuple[VocalFeature, ...]())
     for section, new in steering.items():
         for i in features if section == WHOLE_SONG else lines_in(song, section):
-            kept = (old for old in features[i] if not any(_clash(old, one) for one in new))
+            kept = (old for old in features[i] if not any(clash(old, one) for one in new))
             features[i] = tuple(dict.fromkeys((*kept, *new)))
     return features
 
@@ -75,7 +75,8 @@ def _typed_pairs(typed: str | Iterable[str]) -> Iterable[tuple[str, str]]:
             yield section, halves[-1]
 
 
-def _clash(one: VocalFeature, other: VocalFeature) -> bool:
+def clash(one: VocalFeature, other: VocalFeature) -> bool:
+    """Whether no line can have both."""
     return one.excludes(other, _ANYWHERE) or {one.name, other.name} == _NEVER_TOGETHER
 
 

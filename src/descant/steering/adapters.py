@@ -82,11 +82,11 @@ class Adapter(nn.Module):
         save_weights(path, KIND, tensors, {"shape": asdict(self.shape), **about})
 
 
-def load_adapter(path: Path, base: str) -> Adapter:
-    """Frozen, on the CPU. Biases mean nothing to another base, so that is refused."""
+def load_adapter(path: Path, base: str | tuple[str, ...]) -> Adapter:
+    """Frozen, on the CPU. Biases mean nothing to a model other than `base`, so that is refused."""
     weights = load_weights(path, KIND)
     adapter = Adapter(settings(AdapterShape, weights.about["shape"], str(path)))
-    if adapter.shape.base != base:
+    if adapter.shape.base not in ((base,) if isinstance(base, str) else base):
         advice = Advice("Carry it over", command="tune again")
         raise DescantError(f"{path} was tuned on another model.", advice)
     adapter.load_state_dict({k: x for k, x in weights.tensors.items() if not k.startswith("kept.")})
@@ -95,7 +95,7 @@ def load_adapter(path: Path, base: str) -> Adapter:
 
 
 @once_a_version
-def ready_adapter(path: Path, base: str, device: torch.device) -> Adapter:
+def ready_adapter(path: Path, base: str | tuple[str, ...], device: torch.device) -> Adapter:
     """The same to generate with. It is shared between calls, so it must not be changed."""
     return load_adapter(path, base).to(device)
 

@@ -20,6 +20,8 @@ _MOST_SYLLABLES = 24
 _BREATH_SECONDS = 0.16
 _OVERHANG_SECONDS = 0.3  # that a phrase may sound past its last note
 _STRETCH_SEMITONES = 7  # past either end of its reach that a voice can go for a stray note
+_DYNAMICS_DB = (-12, 6)  # Within these, a velocity's gain is General MIDI's.
+_SWELL_SECONDS = 0.04
 
 _CONSONANT_SECONDS = (0.05, 0.22)
 _MOST_CONSONANT_SHARE = 0.6  # of a syllable's notes
@@ -48,6 +50,7 @@ class Phrase:
     ends: Floats
     note_starts: Floats
     pitches: Ints
+    gains_db: Floats  # of each note, against the song's usual level
     earliest: float  # that its first consonants can start
     latest: float  # that its last can end
 
@@ -55,12 +58,12 @@ class Phrase:
 def phrases_of(song: Song) -> list[Phrase]:
     """The lead's phrases, moved by octaves where the voice can't sing them as written."""
     tempo, (low, high), usual_shift = song.backing.tempo, _reach(song), sung_shift(song)
-    phrases = []
+    usual_velocity, phrases = float(np.median(song.notes.velocity)), []
     for line in song.lines:
         if pitches := [note.pitch for note in line.notes]:
             shift = _octave_shift(pitches, (low, high), usual_shift)
             for words in _breaths(_sung_words(line), tempo):
-                phrases.append(_phrase(words, tempo, shift, (low, high)))
+                phrases.append(_phrase(words, tempo, shift, (low, high), usual_velocity))
     for i in range(len(phrases) - 1):
         phrases[i : i + 2] = _with_breath(phrases[i], phrases[i + 1])
     return phrases
@@ -121,7 +124,9 @@ def _breaths(words: list[Word], tempo: TempoMap) -> Iterator[list[Word]]:
         yield phrase
 
 
-def _phrase(words: list[Word], tempo: TempoMap, shift: int, reach: tuple[int, int]) -> Phrase:
+def _phrase(
+    words: list[Word], tempo: TempoMap, shift: int, reach: tuple[int, int], usual_velocity: float
+) -> Phrase:
     syllables = [syllable for word in words for syllable in word.syllables]
     notes = [note for syllable in syllables for note in syllable.notes]
     return Phrase(
@@ -130,6 +135,9 @@ def _phrase(words: list[Word], tempo: TempoMap, shift: int, reach: tuple[int, in
         ends=tempo.seconds([syllable.notes[-1].end for syllable in syllables]),
         note_starts=tempo.seconds([note.start for note in notes]),
         pitches=_within_reach(np.array([note.pitch + shift for note in notes]), reach),
+        gains_db=np.clip(
+            40 * np.log10([x.velocity / usual_velocity for x in notes]), *_DYNAMICS_DB
+        ),
         earliest=0,
         latest=float(tempo.seconds(notes[-1].end)) + _OVERHANG_SECONDS,
     )
@@ -237,6 +245,12 @@ def contour(phrase: Phrase, heads: Floats, times: Floats) -> Floats:
     drift = np.sin(2 * np.pi * 0.7 * times) + np.sin(2 * np.pi * 1.13 * times)
     pitch += depth * np.sin(2 * np.pi * _VIBRATO_HZ * times + drift) + _DRIFT_SEMITONES * drift / 2
     return 440 * 2 ** ((pitch - 69) / 12)
+
+
+def dynamics(phrase: Phrase, heads: Floats, times: Floats) -> Floats:
+    """The gain at each of `times`, which follows the notes' velocities."""
+    note = np.searchsorted(_changes(phrase, heads)[1:], times, side="right")
+    return 10 ** (_smoothed(phrase.gains_db[note], _SWELL_SECONDS) / 20)
 
 
 def _changes(phrase: Phrase, heads: Floats) -> Floats:

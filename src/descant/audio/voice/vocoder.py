@@ -12,7 +12,7 @@ from scipy.ndimage import convolve1d, gaussian_filter1d, uniform_filter1d
 from descant.arrays import Bools, Floats, Ints
 from descant.audio.files import RATE, resampled
 from descant.audio.voice.phones import Manner, Phone
-from descant.audio.voice.phrases import Phrase, contour, phrases_of, place_phones, warp
+from descant.audio.voice.phrases import Phrase, contour, dynamics, phrases_of, place_phones, warp
 from descant.audio.voice.speech import (
     FRAME_SECONDS,
     FREQUENCIES,
@@ -91,7 +91,8 @@ def sing_phrase(phrase: Phrase, analysis: SpeechFrames) -> tuple[float, Floats]:
     manners = np.array([each.manner for each in phrase.phones])[phone]
 
     voiced = _always_voiced(phrase.phones)[phone] | analysis.voiced[np.rint(frames).astype(int)]
-    f0 = np.where(voiced, contour(phrase, placed[_syllable_heads(phrase.phones), 0], times), 0)
+    heads = placed[_syllable_heads(phrase.phones), 0]
+    f0 = np.where(voiced, contour(phrase, heads, times), 0)
     sonorous = (manners == Manner.VOWEL) | (manners == Manner.SONORANT)
     noise: Floats = np.stack((_HISS, _BUZZ, _TONE))[voiced * (1 + sonorous)]
     power: Floats = np.exp(_between(analysis.spectra, frames)) * _PRESENCE
@@ -104,6 +105,7 @@ def sing_phrase(phrase: Phrase, analysis: SpeechFrames) -> tuple[float, Floats]:
     # Measured on the sound itself: a note is louder where a harmonic meets a formant.
     levels = np.interp(times, moments, uniform_filter1d(samples**2, _LEVEL_SAMPLES))
     gains = _levelling(levels, in_vowel) * uniform_filter1d(sounding.astype(float), _FADE_FRAMES)
+    gains *= dynamics(phrase, heads, times)
     return start, (samples * np.interp(moments, times, gains)).astype(np.float32)
 
 

@@ -13,7 +13,7 @@ from descant.song.melody.constraints import LineConstraints
 from descant.song.melody.features import FEATURES
 from descant.song.melody.generate import LineSampler, MelodyGenerator
 from descant.song.melody.scoring import MelodyScorer
-from descant.song.melody.steps import Echo, cues_of
+from descant.song.melody.steps import Echo, cues_of, with_traits
 from descant.song.melody.tune import QUARTER, SIXTEENTH, BackingFeatures, pulses, sung
 
 _DRAFTS = 32
@@ -78,7 +78,7 @@ class DescantDrafter:
         shortest = min(QUARTER // 2, (latest - earliest) // count // SIXTEENTH * SIXTEENTH)
         first, last = band.bar_at(np.array([earliest + QUARTER, latest - 1]))
         slot = int(band.bar_lines[min(first, last)]), max(int(band.bar_lines[last + 1]), latest)
-        cues = cues_of(Section("chorus", range(0), (line,)), 0, slot, Echo.NONE, 0)
+        cues = with_traits(cues_of(Section("chorus", range(0), (line,)), 0, slot, Echo.NONE, 0))
         lowest, highest = self.counterpoint.pitches[[0, -1]].tolist()
         register = int(np.clip(notes_of([lead]).pitch.mean() + _LIFT, lowest + 3, highest - 3))
         features = (FEATURES["long-notes"],)

@@ -6,18 +6,43 @@ from dataclasses import dataclass
 import numpy as np
 
 from descant.errors import DescantError
+from descant.music.sections import STANZA_LINES
 from descant.music.song import Line, Song, VocalRange
 from descant.song.melody.decoding import FinalNote
-from descant.song.melody.features import VocalFeature
-from descant.song.melody.steps import Cues, Echo, cues_of
-from descant.song.melody.tune import SIXTEENTH, BackingFeatures, Tune, moved, pulses, tunes_of
-from descant.song.writer import SongRegion
+from descant.song.melody.features import LineBatch, VocalFeature
+from descant.song.melody.steps import ECHO_LIKENESS, Cues, Echo, Steps, cues_of, with_traits
+from descant.song.melody.tune import (
+    QUARTER,
+    SIXTEENTH,
+    BackingFeatures,
+    Tune,
+    moved,
+    pulses,
+    syllable_numbers,
+    tunes_of,
+)
+from descant.song.writer import Kept, SongRegion
 
 _LIFTS = {"verse": -2, "pre-chorus": 1, "chorus": 3, "bridge": 2}  # semitones above the centre
-_STEERED_LIFTS = {"higher": 5, "lower": -4}
+STEERED_LIFTS = {"higher": 5, "lower": -4}
 _BREATH_SECONDS = 0.2
 _SHORTEST_SECONDS = 0.11  # of a syllable that can still be made out
 _USUAL_KEY_CHANGE = 3  # semitones, at most
+
+
+@dataclass(frozen=True)
+class ShapeChances:
+    """How each take's shape is drawn. `descant evaluate habits` sets it beside real songs'."""
+
+    # A line that answers one in its own stanza copies it, varies it, or takes only its rhythm.
+    answers: tuple[float, ...] = 0.36, 0.4, 0.24
+    answer_likenesses: tuple[float, ...] = 1.0, 0.7, 0.25
+    saved_peak: float = 0.7  # that the chorus goes higher than all that leads to it
+    ceiling: int = 5  # then, the semitones above the centre that the verse keeps to
+    tonic_close: float = 0.5  # that a chorus is told to end on the tonic, if the band comes home
+
+
+SHAPES = ShapeChances()
 
 
 @dataclass(frozen=True)
@@ -47,12 +72,20 @@ class LineConstraints:
     loosely: bool = False  # it is followed over other chords, so its pitches may change
     avoided: Tune | None = None  # the tune that is being replaced
     ending: FinalNote | None = None  # of the song, if this is its last line
+    likeness: float = 1.0  # the share of its notes that it should have in common with `followed`
+    peak: int | None = None  # a pitch that it should reach
+    kept: tuple[Kept, Tune] | None = None  # what it must keep, and of which tune
+
+    def batch_of(self, tune: Tune, band: BackingFeatures, centre: int) -> LineBatch:
+        """One draft, as features and traits are measured."""
+        steps = Steps.of(band, centre, self.cues[syllable_numbers(tune)], tune)
+        return LineBatch(steps, np.zeros(len(tune), np.int64), 1)
 
 
 class ConstraintBuilder:
     """Works out the constraints of each line that has no notes, from the tunes so far."""
 
-    def __init__(self, region: SongRegion, band: BackingFeatures) -> None:
+    def __init__(self, region: SongRegion, band: BackingFeatures, rng: np.random.Generator) -> None:
         self.region, self.band, song = region, band, region.song
         self.range = song.vocal_range or VocalRange.of(song.voice)
         self._lines, self._sources = song.lines, _tune_sources(song)
@@ -64,6 +97,12 @@ class ConstraintBuilder:
         self._places = [(one, place) for one in song.sections for place in range(len(one.lines))]
         tunes = tunes_of(song.lines, song.backing.grid)  # New words may share old notes anew.
         self.tunes = {i: tunes[i] for i in self._kept}  # and then each that is drawn
+        self._likenesses = rng.choice(SHAPES.answer_likenesses, len(tunes), p=SHAPES.answers)
+        self._closes_on_tonic = rng.random() < SHAPES.tonic_close
+        chorus = next((x.lines for x in song.sung_sections if x.kind == "chorus"), ())
+        own = [i for i in chorus if i not in self._sources]
+        saves_peak = own and not region.before and rng.random() < SHAPES.saved_peak
+        self._peak_line = int(rng.choice(own)) if saves_peak else None
 
     def constraints(self, index: int) -> LineConstraints:
         line, reprises = self._lines[index], self._reprises(index)
@@ -75,15 +114,16 @@ class ConstraintBuilder:
         changes = [one.higher for one in reprises if abs(one.higher) <= _USUAL_KEY_CHANGE]
         if self.range.highest - self.range.lowest <= 12:
             changes = [0]
-        old, is_new = self._old[index], not self.region.keeps_tune
+        old, is_new, keep = self._old[index], not self.region.keeps_tune, self.region.keep
+        count = len(old) if keep else count
         return LineConstraints(
             line,
             self.cues(index),
             earliest,
             latest,
-            min(self._pulses(_SHORTEST_SECONDS, latest), (latest - earliest) // count),
+            min(self._pulses(_SHORTEST_SECONDS, latest), max((latest - earliest) // count, 1)),
             self.range.lowest - min(changes),
-            self.range.highest - max(changes),
+            min(self.range.highest - max(changes), self._ceiling(index)),
             self.range.centre + self._lifts[index],
             self.region.features.get(index, ()),
             reprises,
@@ -91,13 +131,49 @@ class ConstraintBuilder:
             repeats=self._is_repeat(index),
             loosely=is_new and self._slots[index].tune_of is None,
             avoided=old if is_new and len(old) and index not in self._sources else None,
-            ending=self._ending if index == len(self._slots) - 1 else None,
+            ending=self._ending if index == len(self._slots) - 1 and keep != "pitches" else None,
+            likeness=self._likeness(index),
+            peak=self._peak() if index == self._peak_line else None,
+            kept=(keep, old) if keep else None,
         )
 
     def cues(self, index: int) -> Cues:
         start, stop = self._span(index)
         stop = self._ending.stop if index == len(self._slots) - 1 else stop
-        return cues_of(*self._places[index], (start, stop), self._echo(index), self._lifts[index])
+        cues = cues_of(*self._places[index], (start, stop), self._echo(index), self._lifts[index])
+        return cues if index in self._kept else with_traits(cues, **self._traits(index))
+
+    def _traits(self, index: int) -> dict[str, str | None]:
+        """A line of its own brings new figures, and the song and some choruses end on the tonic."""
+        section, place = self._places[index]
+        if self._followed(index) is not None and self._likeness(index) == 1:
+            return {}
+        stop = np.array([self._span(index)[1]])
+        closes = section.kind == "chorus" and place == len(section.lines) - 1
+        is_home = (
+            closes and self._closes_on_tonic and self.band.is_home(stop - 4 * QUARTER, stop)[0]
+        )
+        return {
+            "figures": "new" if self._echo(index) == Echo.NONE else None,
+            "last_pitch": "tonic" if is_home or index == len(self._slots) - 1 else None,
+        }
+
+    def _likeness(self, index: int) -> float:
+        """Less than 1 only where it answers a line of its own stanza, to other words."""
+        in_stanza = self._sources.get(index, -1) >= index - self._places[index][1]
+        return float(self._likenesses[index]) if in_stanza and not self._is_repeat(index) else 1
+
+    def _ceiling(self, index: int) -> int:
+        """What leads up to the first chorus leaves it room for a peak, unless it is steered."""
+        kind = self._places[index][0].kind
+        is_free = kind == "chorus" or index in self._sources or self.region.features.get(index)
+        if is_free or self._peak_line is None or index > self._peak_line:
+            return self.range.highest
+        return min(self.range.centre + SHAPES.ceiling + (kind != "verse"), self.range.highest - 1)
+
+    def _peak(self) -> int:
+        before = (x for i, x in self.tunes.items() if self._places[i][0].kind != "chorus")
+        return max((int(x["pitch"].max()) + 1 for x in before), default=0)
 
     def _followed(self, index: int) -> Tune | None:
         """The tune that the line takes up, in its own bars and key."""
@@ -123,18 +199,19 @@ class ConstraintBuilder:
                 lift = round(np.mean(pitches) - self.range.centre)
             for index in section.lines:
                 names = (feature.name for feature in self.region.features.get(index, ()))
-                lifts.append(next(filter(None, map(_STEERED_LIFTS.get, names)), lift))
+                lifts.append(next(filter(None, map(STEERED_LIFTS.get, names)), lift))
         return lifts
 
     def _echo(self, index: int) -> Echo:
-        """A section opens and closes with something new. In between, the model chooses."""
+        """Sections open and close with something new, and a bridge is all new."""
         if index in self._sources:
-            return Echo.back(index - self._sources[index])
+            is_like = self._likeness(index) >= ECHO_LIKENESS
+            return Echo.back(index - self._sources[index]) if is_like else Echo.NONE
         if index in self._kept or self.region.keeps_tune:
             return Echo.UNTOLD
         section, place = self._places[index]
         is_new = place in (0, len(section.lines) - 1) or len(self._old[index])
-        return Echo.NONE if is_new else Echo.UNTOLD
+        return Echo.NONE if is_new or section.kind == "bridge" else Echo.UNTOLD
 
     def _span(self, index: int) -> tuple[int, int]:
         bars, lines = self._slots[index].bars, self.band.bar_lines
@@ -208,6 +285,7 @@ def _tune_sources(song: Song) -> dict[int, int]:
         best_first = [
             *(i for i in same_tune if i in same_words),
             *(i for i in same_tune if places[i] == places[index]),
+            *(i for i in same_tune if (places[index] - places[i]) % STANZA_LINES == 0),
             *same_tune,
             *(i for i in same_words if len(slots[i].bars) == len(slot.bars)),
         ]

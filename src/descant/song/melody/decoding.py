@@ -11,7 +11,6 @@ from descant.nn.sampling import Rule
 from descant.song.melody.features import LineBatch, NextNotes
 from descant.song.melody.steps import FIELD_NAMES, LENGTH, PITCH, RUNS_ON, WAIT, Cues, Steps
 from descant.song.melody.tune import (
-    HARMONY,
     NOTE,
     QUARTER,
     SIXTEENTH,
@@ -21,6 +20,7 @@ from descant.song.melody.tune import (
 )
 
 LONGEST_MELISMA = 5  # notes
+KEPT_FIELDS = {"rhythm": (WAIT, RUNS_ON, LENGTH), "pitches": (RUNS_ON, PITCH)}
 _HEARD = 0.4  # of the strongest pitch class
 _ANTICIPATION = QUARTER // 2
 _HELD = 3 * QUARTER // 2
@@ -73,6 +73,11 @@ class TuneState(Rule):
         self._last = np.where(self.done, self._last, steps.notes)
 
     @property
+    def count(self) -> int:
+        """The steps drawn so far."""
+        return len(self._past) - 1
+
+    @property
     def lines(self) -> LineBatch:
         cues, last, notes = (
             np.concatenate([getattr(steps, name) for steps in self._past], dtype=dtype)
@@ -84,14 +89,14 @@ class TuneState(Rule):
 
 @dataclass
 class SyllableGrammar(Rule):
-    """A word is sung in one breath, and a melisma comes to an end."""
+    """A word is sung in one breath, as is any `the` or `from` before it, and a melisma ends."""
 
     state: TuneState
 
     def allowed(self, drawn: Ints) -> Bools | None:
         steps, field = self.state.options(drawn), drawn.shape[1]
         if field == WAIT:
-            may_rest = steps.starts_word & (steps.last["runs_on"] == 0)
+            may_rest = steps.starts_word & (steps.last["runs_on"] == 0) & (steps.cues["led"] == 0)
             return (may_rest | (steps.notes["onset"] == steps.now)).T
         if field == RUNS_ON:
             return (self.state.melisma + steps.notes["runs_on"] < LONGEST_MELISMA).T
@@ -150,6 +155,25 @@ class OnPulseGrid(Rule):
 
 
 @dataclass
+class KeepTune(Rule):
+    """Some fields of each note are those of an old tune, and all of its notes find room."""
+
+    state: TuneState
+    tune: Tune
+    fields: tuple[int, ...]
+    latest: int
+    shortest: int
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        field, note = drawn.shape[1], self.state.count
+        options = self.state.options(drawn).notes[FIELD_NAMES[field]].T
+        if field in self.fields:
+            return np.asarray(options == self.tune[FIELD_NAMES[field]][note])
+        to_come = len(self.tune) - note - (field == LENGTH)
+        return None if field == PITCH else options <= self.latest - self.shortest * to_come
+
+
+@dataclass
 class FollowTune(Rule):
     """Leans towards an earlier tune's onsets, ends and pitches, as a later verse does."""
 
@@ -192,8 +216,7 @@ class FinalNote:
         lines = band.bar_lines[bar : bar + 3].tolist()
         halves = [(a, (a + b) // 2, b) for a, b in pairwise(lines)]
         edges = np.array(halves)
-        bass = band.harmony(edges).reshape(-1, HARMONY)[:, 12:]
-        first, second, *after = (bass.argmax(1) == -3 * band.minor % 12) & bass.any(1)
+        first, second, *after = band.is_home(edges[:, :2].ravel(), edges[:, 1:].ravel())
         if second:
             return cls(band, (lines[0] if first else halves[0][1]) - _ANTICIPATION, stop)
         if after and after[0]:

@@ -3,18 +3,21 @@
 The thresholds are set so that at most a quarter of real lines meet each one, `in-key` aside.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from descant.arrays import Floats, Ints
-from descant.song.melody.steps import LENGTH, PITCH, RUNS_ON, Steps
+from descant.song.melody.steps import LENGTH, PITCH, RUNS_ON, WAIT, Steps
+from descant.song.melody.tune import Tune
 from descant.steering.feature import Feature, Measure, Reach
 
 _LONG_SECONDS = 0.7
 _LEAP_SEMITONES = 4
+_SLOWEST_PACE, _SLOW_PACE, _QUICK_PACE = 0.9, 1.2, 2.8  # syllables for each second of a slot
+_MOST_SYLLABLES = 13
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class LineBatch:
     steps: Steps
     numbers: Ints  # the line of each step, or `count` for a step that is in none
     count: int
+
+    @property
+    def tunes(self) -> list[Tune]:
+        return [self.steps.notes[self.numbers == line] for line in range(self.count)]
 
     def totals(self, values: Floats) -> tuple[Floats, Floats]:
         """Each line's sum of the values that are numbers, and how many of them it has."""
@@ -45,6 +52,7 @@ class NoteMean(Measure[LineBatch, NextNotes]):
     value: Callable[[Steps], Any]  # of each note; NaN where a note doesn't count
     field: int
     usual: tuple[float, float] = (0, 1)  # what a mask may count on from the notes still to come
+    helped_by: tuple[int, ...] = ()
 
     def of(self, passage: LineBatch) -> Floats:
         total, count = passage.totals(self._values(passage.steps))
@@ -87,11 +95,11 @@ def _is_syncopated(steps: Steps) -> Any:
 
 
 HEIGHT = NoteMean(_height, PITCH, (-5, 5))
-PACE = NoteMean(_seconds_taken, LENGTH, (0.2, 1.0))
-LONG = NoteMean(_is_long, LENGTH, (0, 0.8))
+PACE = NoteMean(_seconds_taken, LENGTH, (0.2, 1.0), helped_by=(WAIT, RUNS_ON))
+LONG = NoteMean(_is_long, LENGTH, (0, 0.8), helped_by=(WAIT, RUNS_ON))
 STEPS = NoteMean(lambda steps: _interval(steps, 1, 2), PITCH)
 LEAPS = NoteMean(lambda steps: _interval(steps, _LEAP_SEMITONES, np.inf), PITCH, (0, 0.7))
-SYNCOPATION = NoteMean(_is_syncopated, LENGTH, (0, 0.6))
+SYNCOPATION = NoteMean(_is_syncopated, LENGTH, (0, 0.6), helped_by=(WAIT,))
 MELISMA = NoteMean(lambda steps: steps.notes["runs_on"], RUNS_ON, (0, 0.3))
 KEY = NoteMean(lambda steps: steps.band.in_key(steps.notes["onset"], steps.notes["pitch"]), PITCH)
 
@@ -110,3 +118,13 @@ _TABLE: tuple[VocalFeature, ...] = (
     Feature("in-key", "Every note is in the key", KEY, ">=", 1),
 )
 FEATURES = {feature.name: feature for feature in _TABLE}
+
+
+def paced_syllables(names: Set[str], seconds: float, usual: int) -> int | None:
+    """How many syllables suit these features in a slot of `seconds`; None if any count does."""
+    if names & {"fewer-notes", "long-notes", "melismatic"} and "more-notes" not in names:
+        pace = _SLOWEST_PACE if {"fewer-notes", "melismatic"} <= names else _SLOW_PACE
+        return min(usual, max(int(pace * seconds), 3))
+    if "more-notes" in names and "melismatic" not in names:
+        return max(usual, min(int(_QUICK_PACE * seconds), _MOST_SYLLABLES))
+    return None

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from descant.arrays import Floats
 from descant.files import PathLike
-from descant.music.song import Song
+from descant.music.song import Line, Song
 from descant.nn.cache import Cache
 from descant.nn.device import find_device
 from descant.nn.sampling import Rule, Sampling, sample
@@ -14,10 +15,11 @@ from descant.nn.weights import weights_path
 from descant.progress import report
 from descant.song.melody import decoding
 from descant.song.melody.constraints import ConstraintBuilder, LineConstraints
+from descant.song.melody.dynamics import with_dynamics
 from descant.song.melody.features import FEATURES, LineBatch
 from descant.song.melody.model import ADAPTER, MelodyDecoder, MelodyModel, prefill
 from descant.song.melody.scoring import WEIGHTS, ChordTones, MelodyScorer, MelodyWeights
-from descant.song.melody.steps import CUE, Cues, Echo, Steps, silence
+from descant.song.melody.steps import CUE, FIELD_NAMES, Cues, Echo, Steps, silence
 from descant.song.melody.tune import (
     NOTE,
     QUARTER,
@@ -53,19 +55,24 @@ class MelodyGenerator:
 
     @classmethod
     def load(cls, folder: PathLike | None = None, device: str | None = None) -> Self:
-        """A model with no adapter beside it is steered by masks and search alone."""
-        model = MelodyModel.ready(folder, find_device(device))
+        """A model with no adapter beside it is steered by masks and search alone.
+
+        An adapter with no model beside it steers descant's own.
+        """
         paths = [path for path in [weights_path(ADAPTER, folder)] if path.exists()]
-        adapters = (ready_adapter(path, model.fingerprint, model.device) for path in paths)
+        is_alone = paths and not weights_path(MelodyModel.kind, folder).exists()
+        model = MelodyModel.ready(None if is_alone else folder, find_device(device))
+        adapters = (ready_adapter(path, model.lineage, model.device) for path in paths)
         return cls(model, tuple(adapters), bundled_index())
 
     def write(self, region: SongRegion, seed: int) -> tuple[Song, dict[int, tuple[str, ...]]]:
         """The song with a tune for each line that had none, and the features that hold in those."""
         backing, lines = region.song.backing, list(region.song.lines)
         band = BackingFeatures.of(backing, region.analysis.keys)
-        builder = ConstraintBuilder(region, band)
+        rng = np.random.default_rng(seed)
+        builder = ConstraintBuilder(region, band, rng)
         scorer = MelodyScorer(band, backing.grid, ChordTones.of(backing), self.weights)
-        sampler = LineSampler(self, band, builder.range.centre, scorer, np.random.default_rng(seed))
+        sampler = LineSampler(self, band, builder.range.centre, scorer, rng)
         held: dict[int, tuple[str, ...]] = {}
         total = len(lines) - len(builder.tunes)
         for index, line in enumerate(lines):
@@ -73,12 +80,13 @@ class MelodyGenerator:
                 report(TASK, len(held), total)
                 asked = builder.constraints(index)
                 tune = builder.tunes[index] = sampler.tune_for(asked)
-                lines[index], batch = sung(line, tune, backing.grid), sampler.batch_of(asked, tune)
+                lines[index] = _as_kept(sung(line, tune, backing.grid), region, index)
+                batch = asked.batch_of(tune, band, sampler.centre)
                 features = dict.fromkeys((*asked.features, *FEATURES.values()))
                 held[index] = tuple(one.name for one in features if one.holds(batch)[0])
             sampler.advance(builder.cues(index), builder.tunes[index])
         report(TASK, total, total)
-        return region.song.with_lines(lines), held
+        return with_dynamics(region.song.with_lines(lines), held, region.before), held
 
 
 @dataclass
@@ -88,7 +96,7 @@ class LineSampler:
     generator: MelodyGenerator
     band: BackingFeatures
     centre: int
-    scorer: MelodyScorer
+    scorer: MelodyScorer | None  # to choose among drafts
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
@@ -105,33 +113,31 @@ class LineSampler:
             flaws = self._candidate(asked, fitted, 0).misses if searches else 0
             if not flaws:
                 return fitted
-        past = self._past()
         if not searches:
-            return self._drafts(asked, past, 1)[0][0]
+            return self.drafts(asked, 1)[0]
+        past = self.prefill()
 
         def draw(_: list[int], rows: int) -> list[list[Candidate[Tune]]]:
-            drafts = self._drafts(_unbound(asked) if rows == max(BATCHES) else asked, past, rows)
-            return [[self._candidate(asked, *draft) for draft in drafts + as_it_was]]
+            lines, kept = self.draw(_unbound(asked) if rows == max(BATCHES) else asked, past, rows)
+            drafts = [*zip(lines.tunes, kept, strict=True), *as_it_was]
+            return [[self._candidate(asked, *draft) for draft in drafts]]
 
         return search(draw, 1, BATCHES, self.rng)[0].value
 
-    def drafts(self, asked: LineConstraints, rows: int) -> list[Tune]:
-        """Tunes for a caller that makes its own choice among them."""
-        return [tune for tune, _ in self._drafts(asked, self._past(), rows)]
-
-    def _past(self) -> Cache:
+    def prefill(self) -> Cache:
+        """A cache that holds the latest notes."""
         model = self.generator.model
         recent = slice(-max(model.shape.context - _LONGEST_LINE, 1), None)
-        steps = Steps.of(self.band, self.centre, self.cues[recent], self.notes[recent])
-        return prefill(model, steps)
+        return prefill(
+            model, Steps.of(self.band, self.centre, self.cues[recent], self.notes[recent])
+        )
 
-    def batch_of(self, asked: LineConstraints, tune: Tune) -> LineBatch:
-        """The one line, as features measure it."""
-        steps = Steps.of(self.band, self.centre, asked.cues[syllable_numbers(tune)], tune)
-        return LineBatch(steps, np.zeros(len(tune), np.int64), 1)
+    def drafts(self, asked: LineConstraints, rows: int) -> list[Tune]:
+        """So many tunes under the rules, unranked."""
+        return self.draw(asked, self.prefill(), rows)[0].tunes
 
-    def _drafts(self, asked: LineConstraints, past: Cache, rows: int) -> list[tuple[Tune, float]]:
-        """Each with the log of the probability that the masks left it: low where it was forced."""
+    def draw(self, asked: LineConstraints, past: Cache, rows: int) -> tuple[LineBatch, Floats]:
+        """Drafts, and the log of the probability that the masks left each: low where forced."""
         generator, last = self.generator, np.append(silence(self.centre), self.notes[-1:])[-1:]
         state = decoding.TuneState(self.band, self.centre, asked.cues, last, rows)
         steered = steer(generator.adapters, [[feature.name for feature in asked.features]])
@@ -142,13 +148,15 @@ class LineSampler:
             log_kept += step.log_kept * unfinished
             if not (unfinished := ~state.done).any():
                 break
-        lines = state.lines
-        return [(lines.steps.notes[lines.numbers == row], log_kept[row]) for row in range(rows)]
+        return state.lines, log_kept
 
     def _rules(self, asked: LineConstraints, state: decoding.TuneState) -> list[Rule]:
         """In the order in which they must hold."""
-        rules: list[Rule] = [
-            state,
+        rules: list[Rule] = [state]
+        if asked.kept:
+            fields, old = decoding.KEPT_FIELDS[asked.kept[0]], asked.kept[1]
+            rules += [decoding.KeepTune(state, old, fields, asked.latest, asked.shortest)]
+        rules += [
             decoding.InVocalRange(state, asked.lowest, asked.highest),
             decoding.SyllableGrammar(state),
             decoding.InSlot(state, asked.earliest, asked.latest, asked.shortest),
@@ -156,7 +164,8 @@ class LineSampler:
         ]
         if asked.followed is not None:
             pull = self.generator.weights.pull
-            rules += [decoding.FollowTune(state, asked.followed, pull, pull / (1 + asked.loosely))]
+            pitch_pull = pull * asked.likeness**3 / (1 + asked.loosely)
+            rules += [decoding.FollowTune(state, asked.followed, pull * asked.likeness, pitch_pull)]
         if self.generator.search:
             rules += [decoding.Cadence(state, asked.ending)] if asked.ending else []
             rules += [FeatureMask(feature, state.next_notes) for feature in asked.features]
@@ -164,13 +173,16 @@ class LineSampler:
 
     def _candidate(self, asked: LineConstraints, tune: Tune, log_kept: float) -> Candidate[Tune]:
         """A copy of a known song is worse than any miss, and a miss is worse than any flaw."""
-        known, batch = self.generator.known, self.batch_of(asked, tune)
+        assert self.scorer
+        known, batch = self.generator.known, asked.batch_of(tune, self.band, self.centre)
         copied = known is not None and copies(known, self.notes, tune)
         missed = sum(not feature.holds(batch)[0] for feature in asked.features)
         unchanged = asked.avoided is not None and likeness(tune, asked.avoided) > _SAME_TUNE
         open_ended = asked.ending is not None and not asked.ending.is_met(tune)
         misses = 10 * copied + missed + 0.4 * (unchanged + open_ended)
-        return Candidate(tune, misses, self.scorer.score(tune, asked) + log_kept)
+        return Candidate(
+            tune, misses, self.scorer.score(tune, asked, self.notes["pitch"]) + log_kept
+        )
 
 
 def copies(known: OriginalityIndex, before: Tune, tune: Tune) -> bool:
@@ -188,7 +200,7 @@ def _unbound(asked: LineConstraints) -> LineConstraints:
 
 def _fitted(asked: LineConstraints) -> Tune | None:
     """The followed tune, cut short for a breath if need be; None if the words or room forbid it."""
-    if asked.followed is None:
+    if asked.followed is None or asked.likeness < 1:
         return None
     tune = asked.followed.copy()
     tune["end"][-1] = min(tune["end"][-1], asked.latest)
@@ -198,4 +210,21 @@ def _fitted(asked: LineConstraints) -> Tune | None:
         and tune["onset"][-1] + asked.shortest <= tune["end"][-1]
         and asked.lowest <= tune["pitch"].min() <= tune["pitch"].max() <= asked.highest
     )
+    if asked.kept:
+        names = (FIELD_NAMES[field] for field in decoding.KEPT_FIELDS[asked.kept[0]])
+        fits = fits and all(np.array_equal(tune[x], asked.kept[1][x]) for x in names)
     return tune if fits else None
+
+
+def _as_kept(line: Line, region: SongRegion, index: int) -> Line:
+    """With what it keeps exactly as it was, even off the model's grid or beyond its range."""
+    if not (region.keep and region.before):
+        return line
+    old = region.before.lines[index].syllables
+    return line.with_tune(
+        tuple(
+            replace(a, pitch=b.pitch) if region.keep == "rhythm" else replace(b, pitch=a.pitch)
+            for a, b in zip(was.notes, new.notes, strict=True)
+        )
+        for was, new in zip(old, line.syllables, strict=True)
+    )

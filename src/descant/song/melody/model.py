@@ -1,6 +1,7 @@
 """The melody model: the transformer over sung notes, told of the syllables and the backing."""
 
 from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -14,7 +15,16 @@ from descant.nn.linear import place_biases
 from descant.nn.model import Model
 from descant.nn.transformer import Shape, Transformer
 from descant.song.melody.decoding import TuneState
-from descant.song.melody.steps import MOMENT_SIZES, PITCH, RUNS_ON, SIZES, TOLD_SIZES, WAIT, Steps
+from descant.song.melody.steps import (
+    MOMENT_SIZES,
+    PITCH,
+    RUNS_ON,
+    SIZES,
+    TOLD_SIZES,
+    TRAIT_SIZES,
+    WAIT,
+    Steps,
+)
 from descant.song.melody.tune import AROUND, HARMONY
 
 ADAPTER = "melody-steering"
@@ -37,12 +47,32 @@ class MelodyModel(Model):
         for embedding in (self.told, self.moment):  # many are summed
             nn.init.normal_(embedding.weight, std=0.08)
         self.biases = place_biases(self)
+        self.traits = FieldEmbedding(TRAIT_SIZES, shape.width)
+        nn.init.zeros_(self.traits.weight)
+        self.register_load_state_dict_pre_hook(_with_traits)
+        self.ancestors: tuple[str, ...] = ()  # the fingerprints of models that it went on from
+
+    @property
+    def lineage(self) -> tuple[str, ...]:
+        """The models whose adapters steer it. Training on changes little of what a bias means."""
+        return (*self.ancestors, self.fingerprint)
+
+    @property
+    def about(self) -> dict[str, Any]:
+        return super().about | {"ancestors": self.ancestors}
+
+    @classmethod
+    def untrained(cls, about: Mapping[str, Any]) -> Self:
+        model = super().untrained(about)
+        model.ancestors = tuple(about.get("ancestors", ()))
+        return model
 
     def forward(
         self, inputs: Inputs, cache: Cache | None = None, adapter_biases: Tensor | None = None
     ) -> Tensor:
         """The state before each note, from which the heads predict it."""
         x = self.told(inputs["told"]) + self.heard(inputs["heard"].float())
+        x = x + self.traits(inputs["traits"])
         return self.transformer(self._dropped(x), cache, adapter_biases, inputs["quarters"])
 
     def logits(
@@ -63,6 +93,11 @@ class MelodyModel(Model):
 
     def _dropped(self, x: Tensor) -> Tensor:
         return F.dropout(x, self.shape.dropout / 2, self.training)
+
+
+def _with_traits(model: MelodyModel, tensors: dict[str, Tensor], prefix: str, *_: object) -> None:
+    """Weights from 0.1.0 have no traits. With zeros there, they compute what they did."""
+    tensors.setdefault(f"{prefix}traits.weight", model.traits.weight)
 
 
 class MelodyDecoder:
@@ -98,7 +133,7 @@ class MelodyDecoder:
         return {name: torch.as_tensor(x[:, None], device=device) for name, x in arrays.items()}
 
 
-@torch.inference_mode()
+@torch.no_grad()
 def prefill(model: MelodyModel, steps: Steps) -> Cache:
     """A cache that holds the notes sung so far."""
     cache = model.transformer.new_cache()

@@ -1,4 +1,4 @@
-"""Scoring a line's drafts: how their notes fit the chords, the words' stresses and each other."""
+"""The traits of a sung line, such as how it fits its chords and its words; and a draft's score."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -9,35 +9,22 @@ from numpy.typing import ArrayLike
 from descant.analysis.chroma import slice_notes, sounding
 from descant.arrays import Bools, Floats, Ints
 from descant.music.score import Score
-from descant.music.song import Line
 from descant.music.time import Grid
 from descant.song.melody.constraints import LineConstraints, Reprise
+from descant.song.melody.features import LineBatch
+from descant.song.melody.steps import UNTOLD
 from descant.song.melody.tune import QUARTER, SIXTEENTH, BackingFeatures, Tune, likeness
+
+_FIGURE_NOTES, _RECENT_NOTES = 4, 32
 
 
 @dataclass(frozen=True)
 class MelodyWeights:
     """The hand-set scores beside the melody model, in nats: 1 makes a draft e times as likely."""
 
-    chord_tones: float = 12.0  # times their share of the line
-    enough_chord_tones: float = 0.72  # beyond this share a tune turns into arpeggios
-    clashes: float = -16.0  # times their share
-    final_clash: float = -2.0
-    wrong_note: float = -1.5  # in neither the key nor the chord, which listeners hear first
-    stress_in_word: float = -4.0  # misplaced there, it makes the word hard to catch
-    stress_between_words: float = -0.5
-    step: float = 0.15  # chord tones alone would favour leaps
-    span: float = 0.12  # a semitone, from the lowest note to the highest
-    ample_span: int = 9
-    drone: float = -1.0  # a note on the pitch before, beyond the share that is usual
-    usual_repeats: float = 0.35
-    awkward_leap: float = -1.5  # a tritone, or more than a fifth
-    few_pitches: float = -1.5
-    clipped_ending: float = -2.0
-    clipped_seconds: float = 0.3
-    register: float = -1.0  # a semitone from its section's, beyond the slack
-    register_slack: float = 2.0
-    likeness: float = 14.0  # times the share of notes in common with a tune that it follows
+    trait: float = -3.0  # a level by which a trait differs from what the model was asked for
+    peak: float = -1.5  # a semitone short of the one that it should reach
+    likeness: float = -14.0  # times the error in its share of the notes of a tune that it follows
     pull: float = 3.5  # while it is drawn, towards each of that tune's onsets, ends and pitches
 
 
@@ -87,48 +74,88 @@ def stands_out(strength: Ints, lasts: Floats, stressed: Ints, weak: Ints) -> Boo
 
 @dataclass(frozen=True)
 class MelodyScorer:
+    """Measures lines that are sung over one backing."""
+
     band: BackingFeatures
     grid: Grid
     chord_tones: ChordTones
     weights: MelodyWeights = WEIGHTS
 
-    def score(self, tune: Tune, asked: LineConstraints) -> float:
-        w = self.weights
-        score = self._harmony(tune, asked.reprises) + self._prosody(tune, asked.line)
-        strays = max(abs(tune["pitch"].mean() - asked.register) - w.register_slack, 0)
-        alike = 0 if asked.followed is None else likeness(tune, asked.followed)
-        return float(score + self._contour(tune) + w.register * strays + w.likeness * alike)
-
-    def _harmony(self, tune: Tune, reprises: tuple[Reprise, ...]) -> float:
-        w = self.weights
-        later, higher = np.array([(one.later, one.higher) for one in reprises]).T[..., None]
-        start, end = (self.grid.ticks((tune[edge] + later) / QUARTER) for edge in ("onset", "end"))
-        ticks = self.chord_tones.under(start, end, tune["pitch"] + higher).sum(0)
-        chord_tones, clashes = ticks[:, :2].sum(0) / max(ticks[:, 2].sum(), 1)
-        fits, clashing = ticks[:, :2].T / np.maximum(ticks[:, 2], 1)
-        wrong = (~self.band.in_key(tune["onset"], tune["pitch"]) & (fits < 0.5)).sum()
-        score = w.chord_tones * min(chord_tones, w.enough_chord_tones) + w.clashes * clashes
-        return float(score + w.final_clash * clashing[-1] + w.wrong_note * wrong)
-
-    def _prosody(self, tune: Tune, line: Line) -> float:
-        w = self.weights
-        onset = tune["onset"][np.append(True, tune["runs_on"][:-1] == 0)]
-        place, beat = self.band.in_bar(onset), self.band.beat_at(onset)
-        strength = 1 * (place % beat == 0) + (place % (2 * SIXTEENTH) == 0)
-        lasts = np.append(np.diff(onset), np.inf)
-        stressed, weak = stress_pairs([syllable.stress for syllable in line.syllables])
-        word = np.repeat(np.arange(len(line.words)), [len(x.syllables) for x in line.words])
-        costs = np.where(word[stressed] == word[weak], w.stress_in_word, w.stress_between_words)
-        return float(costs @ ~stands_out(strength, lasts, stressed, weak))
-
-    def _contour(self, tune: Tune) -> float:
-        w, pitch, moves = self.weights, tune["pitch"], abs(np.diff(tune["pitch"]))
-        last_seconds = self.band.seconds(tune["onset"][-1], tune["end"][-1])
-        return float(
-            w.step * ((moves == 1) | (moves == 2)).sum()
-            + w.span * min(np.ptp(pitch), w.ample_span)
-            + w.drone * max((moves == 0).sum() - w.usual_repeats * len(tune), 0)
-            + w.awkward_leap * ((moves == 6) | (moves > 7)).sum()
-            + w.few_pitches * (len(np.unique(pitch)) < min(3, len(tune) - 2))
-            + w.clipped_ending * (last_seconds < w.clipped_seconds)
+    def score(self, tune: Tune, asked: LineConstraints, before: ArrayLike = ()) -> float:
+        """0 for a draft that is all that was asked. `before` is the pitches sung so far."""
+        w, cues = self.weights, asked.cues[0]
+        fresh = [freshness(before, tune["pitch"])]
+        levels = self.levels(asked.batch_of(tune, self.band, asked.register), fresh, asked.reprises)
+        missed = sum(abs(x[0] - cues[name]) for name, x in levels.items() if cues[name] != UNTOLD)
+        short = max((asked.peak or 0) - tune["pitch"].max(), 0)
+        error = (
+            0 if asked.followed is None else abs(likeness(tune, asked.followed) - asked.likeness)
         )
+        return float(w.trait * missed + w.peak * short + w.likeness * error)
+
+    def levels(
+        self, lines: LineBatch, fresh: list[float], reprises: tuple[Reprise, ...] = (Reprise(),)
+    ) -> dict[str, Ints]:
+        """Each line's notes are in a row. `fresh` is its `freshness`."""
+        band, notes = self.band, lines.steps.notes
+        last = notes[np.flatnonzero(np.diff(lines.numbers, append=lines.count))]
+        chord_tones, clashes = self._harmony(lines, reprises)
+        levels = {
+            "chord_tones": np.digitize(chord_tones, [0.5, 0.68, 0.9]),
+            "clashes": np.digitize(clashes, [0.03, 0.12]),
+            "stress": _stress(lines),
+            "motion": _motion(lines),
+            "figures": np.digitize(fresh, [0.3, 0.75]),
+            "last_length": np.digitize(band.seconds(last["onset"], last["end"]), [0.25, 0.6]),
+            "last_pitch": last["pitch"] % 12 == band.tonic_at(last["onset"]),
+        }
+        return {name: 1 + level for name, level in levels.items()}
+
+    def _harmony(self, lines: LineBatch, reprises: tuple[Reprise, ...]) -> tuple[Floats, Floats]:
+        """Shares of the time. A note in neither the key nor the chord counts as a clash."""
+        notes = lines.steps.notes
+        later, higher = np.array([(one.later, one.higher) for one in reprises]).T[..., None]
+        start, end = (self.grid.ticks((notes[edge] + later) / QUARTER) for edge in ("onset", "end"))
+        fits, clashes, heard = self.chord_tones.under(start, end, notes["pitch"] + higher).sum(0).T
+        in_key = self.band.in_key(notes["onset"], notes["pitch"])
+        clashes = np.where(in_key, clashes, heard - fits)
+        total = lines.totals(heard)[0].clip(min=1)
+        return lines.totals(fits)[0] / total, lines.totals(clashes)[0] / total
+
+
+def freshness(before: ArrayLike, pitch: Ints) -> float:
+    """The share of a line's runs of pitches that neither it nor the notes just before have had."""
+    sung = [*np.asarray(before)[-_RECENT_NOTES:].tolist(), *pitch.tolist()]
+    figures = list(zip(*(sung[i:] for i in range(_FIGURE_NOTES)), strict=False))
+    own = figures[-len(pitch) :]
+    return len(set(own) - set(figures[: -len(pitch)])) / len(own) if own else 1
+
+
+def _stress(lines: LineBatch) -> Ints:
+    """Misplaced within any word, which makes it hard to catch; or else often between words."""
+    steps, first = lines.steps, np.append(True, lines.steps.notes["runs_on"][:-1] == 0)
+    onset, cues, numbers = steps.notes["onset"][first], steps.cues[first], lines.numbers[first]
+    place, beat = steps.band.in_bar(onset), steps.band.beat_at(onset)
+    strength = 1 * (place % beat == 0) + (place % (2 * SIXTEENTH) == 0)
+    lasts = np.where(cues["left"] > 0, np.diff(onset, append=0), np.inf)
+    stressed, weak = stress_pairs(cues["shape"] // 4)
+    same_line = numbers[stressed] == numbers[weak]
+    misplaced = same_line & ~stands_out(strength, lasts, stressed, weak)
+    in_word = ~steps.starts_word[first][np.maximum(stressed, weak)]
+    within, missed, pairs = (
+        np.bincount(numbers[weak], x, lines.count)
+        for x in (misplaced & in_word, misplaced, same_line)
+    )
+    return np.where(within, 0, 1 + (missed <= pairs / 3))
+
+
+def _motion(lines: LineBatch) -> Ints:
+    """Flat on mostly one pitch or within a tone; jumpy with a tritone or more than a fifth."""
+    pitch, firsts = lines.steps.notes["pitch"], np.flatnonzero(np.diff(lines.numbers, prepend=-1))
+    moves = abs(np.diff(pitch, prepend=0))
+    moves[firsts] = -1
+    span = np.maximum.reduceat(pitch, firsts) - np.minimum.reduceat(pitch, firsts)
+    repeats, notes = lines.totals(1.0 * (moves == 0))
+    awkward = lines.totals(1.0 * ((moves == 6) | (moves > 7)))[0]
+    is_flat = (repeats > 0.45 * notes) | (span < np.minimum(notes - 2, 4))
+    return np.where(awkward, 1, 2 * ~is_flat)

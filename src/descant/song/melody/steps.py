@@ -15,13 +15,17 @@ from numpy.typing import NDArray
 
 from descant.arrays import Bools, Floats, Ints
 from descant.language.phonemes import VOWELS, is_vowel
-from descant.music.song import Section, Word
+from descant.music.song import Line, Section, Word
 from descant.song.melody.tune import NOTE, QUARTER, SIXTEENTH, BackingFeatures, Tune
 
 MOST_LIFT = 5
+ECHO_LIKENESS = 0.5  # the share of notes in common at which one line echoes another
 _LONGEST_COUNT = 20  # syllables; further ones are told alike
 _SHAPES = 14  # three stresses in four places in a word; then wordless, and past the line's end
 _WORDLESS, PAST_THE_END = 12, 13
+_LEADING_WORDS = frozenset(
+    "a an the my your our their his its of to from with for at by in into and or as than".split()
+)
 _VOWEL_NUMBERS = {vowel: number for number, vowel in enumerate(VOWELS, 1)}
 
 # Each cue, and how many values it takes. WORD_CUES come from the words, and the rest from the plan.
@@ -42,10 +46,27 @@ CUES = WORD_CUES | {
     "lift": 2 * MOST_LIFT + 2,
     "traditional": 2,
 }
-CUE = np.dtype([(name, np.int32) for name in (*CUES, "start", "stop")])
+# Cues that describe a whole line's tune, each with its levels. `scoring.py` measures them.
+TRAITS = {
+    "chord_tones": ("few", "some", "most", "all"),
+    "clashes": ("none", "some", "many"),
+    "stress": ("misplaced", "loose", "fitting"),
+    "motion": ("flat", "jumpy", "singable"),
+    "figures": ("old", "mixed", "new"),
+    "last_length": ("clipped", "short", "held"),
+    "last_pitch": ("open", "tonic"),
+}
+_GOOD_LINE = {
+    "chord_tones": "most",
+    "clashes": "none",
+    "stress": "fitting",
+    "motion": "singable",
+    "last_length": "held",
+}
+CUE = np.dtype([(name, np.int32) for name in (*CUES, *TRAITS, "start", "stop", "led")])
 Cues = NDArray[np.void]
 
-UNTOLD = 0  # of `echo` and `lift`
+UNTOLD = 0  # of `echo`, `lift` and the traits, whose levels count from 1
 
 WAIT, RUNS_ON, LENGTH, PITCH = range(4)
 SIZES = 96, 2, 96, 48
@@ -59,6 +80,7 @@ MOMENT_SIZES = _LONGEST_BAR, _LONGEST_BAR, _LONGEST_SLOT, _LONGEST_SLOT, _PACES
 _SONG_SIZES = 2 * _LONGEST_BAR // 6 + 2, _TEMPOS, 2, 12, 12
 _LAST_SIZES = 2, SIZES[LENGTH], SIZES[PITCH], _LONGEST_BAR, 33
 TOLD_SIZES = (*CUES.values(), *MOMENT_SIZES, *_SONG_SIZES, *_LAST_SIZES)
+TRAIT_SIZES = tuple(1 + len(levels) for levels in TRAITS.values())
 
 
 class Echo(IntEnum):
@@ -100,10 +122,26 @@ def cues_of(
     cues["sung"] = np.arange(len(rows)).clip(max=_LONGEST_COUNT)
     cues["left"] = cues["sung"][::-1]
     cues["start"], cues["stop"] = slot
+    cues["led"][1:] = leading_words(section.lines[place])[:-1]
     cues["place"] = (place and 1 + place % 4) + 5 * (place == len(section.lines) - 1)
     cues["chorus"], cues["traditional"] = section.kind == "chorus", traditional
     cues["echo"], cues["lift"] = echo, 1 + MOST_LIFT + np.clip(lift, -MOST_LIFT, MOST_LIFT)
     return cues
+
+
+def leading_words(line: Line) -> Bools:
+    """For each syllable, whether it ends a word such as `the`, which leads into the next."""
+    ends = np.cumsum([len(word.syllables) for word in line.words]) - 1
+    leads = [word.text.lower() in _LEADING_WORDS for word in line.words]
+    return np.isin(np.arange(len(line.syllables)), ends[leads])
+
+
+def with_traits(cues: Cues, **traits: str | None) -> Cues:
+    """The cues, asking for the traits of a good line and for any others. None leaves one untold."""
+    asking = cues.copy()
+    for name, level in (_GOOD_LINE | traits).items():
+        asking[name] = UNTOLD if level is None else 1 + TRAITS[name].index(level)
+    return asking
 
 
 def without_words(cues: Cues) -> Cues:
@@ -198,6 +236,7 @@ class Steps:
         ]
         return {
             "told": _clipped(told, TOLD_SIZES),
+            "traits": _clipped([self.cues[name] for name in TRAITS], TRAIT_SIZES),
             "heard": band.around(self.now),
             "quarters": (self.now / QUARTER).astype(np.float32),
         }

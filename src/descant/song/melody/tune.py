@@ -142,6 +142,15 @@ class BackingFeatures:
     def in_key(self, at: Ints, pitch: Ints) -> Bools:
         return _IN_KEY[int(self.minor), (pitch - self.scales[self.bar_at(at)]) % 12]
 
+    def tonic_at(self, at: Ints) -> Ints:
+        """As a pitch class."""
+        return (self.scales[self.bar_at(at)] - 3 * self.minor) % 12
+
+    def is_home(self, start: Ints, end: Ints) -> Bools:
+        """Whether the bass is mostly on the tonic between each pair of pulses."""
+        bass = self.harmony(np.stack([start, end], -1))[:, 12:]
+        return np.asarray((bass.argmax(1) == -3 * self.minor % 12) & bass.any(1))
+
     def seconds(self, start: Ints, end: Ints) -> Floats:
         return (end - start) * self.pulse_seconds[self.bar_at(start)]
 

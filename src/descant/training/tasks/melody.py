@@ -4,7 +4,7 @@ An example is a corpus song's notes, with the cues that a plan would have given 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,17 @@ from descant.nn.weights import weights_path
 from descant.settings import settings
 from descant.song.melody.features import FEATURES, LineBatch
 from descant.song.melody.model import ADAPTER, MelodyModel
-from descant.song.melody.steps import UNTOLD, Cues, Echo, Steps, cues_of, without_words
+from descant.song.melody.scoring import ChordTones, MelodyScorer, freshness
+from descant.song.melody.steps import (
+    ECHO_LIKENESS,
+    TRAITS,
+    UNTOLD,
+    Cues,
+    Echo,
+    Steps,
+    cues_of,
+    without_words,
+)
 from descant.song.melody.tune import BackingFeatures, Tune, pulses, syllable_numbers, tunes_of
 from descant.steering.adapters import Adapter, AdapterShape, subsets
 from descant.training.corpora.songs import SongCorpus
@@ -29,7 +39,6 @@ from descant.training.corpora.store import SPLITS, Split
 from descant.training.recipe import Recipe
 from descant.training.tasks import Task
 
-_ECHO_LIKENESS = 0.5
 _PASSAGE_LINES = 4  # the lines over which a lift is measured
 
 
@@ -42,6 +51,7 @@ class MelodyExample:
     lines: Ints  # the line of each note
     looseness: float  # how far the onsets were from the grid, in pulses, on average
     weight: float = 1.0  # how often it is drawn
+    source: str = ""
 
     @property
     def steps(self) -> Steps:
@@ -76,7 +86,13 @@ def example_of(song: Song, traditional: bool = False) -> MelodyExample:
             cues.append(told[syllable_numbers(tune)])
     lines = np.repeat(np.arange(len(tunes)), [len(tune) for tune in tunes])
     looseness = abs(pulses(grid, song.notes.start) - notes["onset"]).mean()
-    return MelodyExample(band, centre, notes, np.concatenate(cues), lines, float(looseness))
+    example = MelodyExample(band, centre, notes, np.concatenate(cues), lines, float(looseness))
+    firsts = np.searchsorted(lines, range(len(tunes)))
+    fresh = [freshness(notes["pitch"][:i], x["pitch"]) for i, x in zip(firsts, tunes, strict=True)]
+    scorer = MelodyScorer(band, grid, ChordTones.of(song.backing))
+    for name, levels in scorer.levels(LineBatch(example.steps, lines, len(tunes)), fresh).items():
+        example.cues[name] = levels[lines]
+    return example
 
 
 @lru_cache(maxsize=1)
@@ -90,7 +106,8 @@ def _example_at(folder: str, index: int, traditional: tuple[str, ...]) -> Melody
     example = example_of(corpus[index], about["source"] in traditional)
     # A song's many arrangements, and a hymn's many verses, would be learned by heart.
     fresh = (example.cues["echo"] == Echo.NONE).sum()
-    return replace(example, weight=float(np.sqrt(fresh * len(example.notes))) / about["versions"])
+    weight = float(np.sqrt(fresh * len(example.notes))) / about["versions"]
+    return replace(example, weight=weight, source=about["source"])
 
 
 def _slots(tunes: list[Tune], band: BackingFeatures) -> Ints:
@@ -120,24 +137,25 @@ def _echoes(tunes: list[Tune], starts: Ints) -> list[Echo]:
     def echo(line: int) -> Echo:
         for back in range(1, line + 1):
             one, other = marks[line], marks[line - back]
-            if 2 * len(one & other) >= _ECHO_LIKENESS * (len(one) + len(other)):
+            if 2 * len(one & other) >= ECHO_LIKENESS * (len(one) + len(other)):
                 return Echo.back(back)
         return Echo.NONE
 
     return [echo(line) for line in range(len(tunes))]
 
 
-_STEERED = (*FEATURES.values(), *(one.negated for one in FEATURES.values()))
+STEERED = (*FEATURES.values(), *(one.negated for one in FEATURES.values()))
 
 
 @dataclass(frozen=True)
 class MelodyData:
     traditional: tuple[str, ...] = ()  # sources that aren't pop
+    repeats: dict[str, float] = field(default_factory=dict)  # how much a source's songs count
     loosest: float = 0.6  # pulses from the grid, on average; a looser vocal is left out
     thinned_share: float = 0.5  # of windows that lose some of their instruments
     hummed_share: float = 0.1  # of windows that lose their words
     misread_share: float = 0.5  # of windows whose pitches count from another note than the tonic
-    untold_share: float = 0.4  # of windows without echoes, and of those without lifts
+    untold_share: float = 0.4  # of lines without an echo; and so for the lift and each trait
 
 
 @dataclass(frozen=True)
@@ -161,7 +179,9 @@ class Windows:
             self.examples[split] = [one for one in found if one.looseness <= data.loosest]
             if not self.examples[split]:
                 raise DescantError(f"The corpus has no {split} songs. Build it from more files.")
-            weights = np.array([one.weight for one in self.examples[split]])
+            weights = np.array(
+                [x.weight * data.repeats.get(x.source, 1) for x in self.examples[split]]
+            )
             self.chances[split] = weights / weights.sum()
 
     def draw(self, split: Split, rng: np.random.Generator) -> tuple[MelodyExample, slice, Steps]:
@@ -184,16 +204,24 @@ class Windows:
                 band = replace(band, scales=(band.scales + misread) % 12)
             if rng.random() < data.hummed_share:
                 cues = without_words(cues)
-        for name in ("echo", "lift"):
-            if split == "validation" or rng.random() < data.untold_share:
-                cues[name] = UNTOLD  # these two come from the notes, so they'd flatter the loss
+        # These cues come from the notes, so they would flatter the validation loss.
+        share = rng.beta(data.untold_share + 1e-6, 1 + 1e-6 - data.untold_share)
+        for name in ("echo", "lift", *TRAITS):
+            untold = rng.random(example.lines[-1] + 1)[example.lines[window]] < share
+            cues[name][untold | (split == "validation")] = UNTOLD
         return example, window, Steps.of(band, centre, cues, example.notes[window], misread)
 
 
 class MelodyTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.model = MelodyModel(settings(Shape, recipe.model, "[model]"))
+        if (start := recipe.model.get("start")) is None:
+            self.model = MelodyModel(settings(Shape, recipe.model, "[model]"))
+        else:  # a model folder to go on from
+            earlier = MelodyModel.load(start)
+            self.model = MelodyModel(replace(earlier.shape, dropout=recipe.model.get("dropout", 0)))
+            self.model.load_state_dict(earlier.state_dict())
+            self.model.ancestors = earlier.lineage
         self.windows = Windows(recipe, self.model.shape.context)
 
     def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -215,7 +243,7 @@ class MelodySteeringTask(Task):
         self.tuning = settings(MelodyTuning, recipe.model, "[model]")
         self.model = MelodyModel.load(self.tuning.base)
         self.windows = Windows(recipe, self.model.shape.context)
-        names = tuple(feature.name for feature in _STEERED)
+        names = tuple(feature.name for feature in STEERED)
         self.adapter = Adapter(AdapterShape(names, self.model.fingerprint, self.model.biases))
 
     def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
@@ -236,7 +264,7 @@ class MelodySteeringTask(Task):
         example, window, steps = self.windows.draw(split, rng)
         count = int(example.lines[-1]) + 1
         lines = LineBatch(example.steps, example.lines, count)
-        holds = np.stack([feature.holds(lines) for feature in _STEERED], -1)
+        holds = np.stack([feature.holds(lines) for feature in STEERED], -1)
         holds[:, len(FEATURES) :] &= rng.random((count, len(FEATURES))) < 0.1  # negations abound
         sizes = rng.integers(1, self.tuning.most_features + 1, count)
         requests = subsets(holds, sizes * (rng.random(count) > self.tuning.plain_share), rng)

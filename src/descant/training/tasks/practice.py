@@ -12,16 +12,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from descant.arrays import Bools, Floats
 from descant.nn.sampling import Sampling
 from descant.nn.weights import weights_path
-from descant.piano.chunk import CHUNK_NOTES, Chunk
+from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.decoding import GUIDANCE, STEERING, draw_freely, guided_decoder
 from descant.piano.features import FEATURES, PianoFeature
 from descant.piano.model import PianoModel, Prefill
 from descant.piano.tokens import SIZES
 from descant.settings import settings
 from descant.steering.adapters import Adapter, guide, load_adapter
+from descant.steering.practice import policy_losses, rewarded
 from descant.training.corpora.store import Split
 from descant.training.recipe import Recipe
 from descant.training.tasks.steering import AdapterTask, Examples, ExampleSettings
@@ -52,30 +52,11 @@ class PolicyGradientTask(AdapterTask):
             rng = np.random.default_rng(batch["seeds"].tolist())
             decoder = guided_decoder(prefill, len(requests), adapter_biases)
             drawn, chunk = draw_freely(decoder, primes, Sampling(), rng)
-        advantages, missed = self._advantages(chunk, requests.cpu().numpy())
-        chunks, credit = (torch.as_tensor(x, device=base.device) for x in (drawn, advantages))
-        log_probs, divergence = guided_fit(prefill, chunks, adapter_biases)
-        gain = (credit * (log_probs - log_probs.detach())).sum(-1).mean()  # 0, with a gradient
-        misses = torch.tensor(missed.sum(-1).mean(), device=base.device).float()
-        loss = misses - gain + self.restraint * divergence
-        return {"loss": loss, "misses": misses, "divergence": divergence}
-
-    def _advantages(self, chunk: Chunk, requests: Bools) -> tuple[Floats, Bools]:
-        """How much better than the others each try did, credited to the fields that had a say."""
-        advantages = np.zeros((len(requests), len(SIZES)), np.float32)
-        missed = np.zeros_like(requests)
-        # Each of a few features is worth more than each of many, or a hard one alone is given up.
-        worth = requests * 2 / np.sqrt(np.maximum(requests.sum(-1, keepdims=True), 1))
-        for i, feature in enumerate(self.features):
-            holds, short = feature.holds(chunk), feature.shortfall(chunk).reshape(-1, TRIES)
-            # Coming closer counts too, so that there is something to learn when every try misses.
-            farness = short / (short.max(-1, keepdims=True) + 1e-6)
-            rewards = holds.reshape(-1, TRIES) - 0.5 * farness
-            better = (rewards - rewards.mean(-1, keepdims=True)).reshape(-1, 1) * worth[:, [i]]
-            field, helped_by = feature.measure.field, feature.measure.helped_by
-            advantages[:, range(len(SIZES)) if field is None else [field, *helped_by]] += better
-            missed[:, i] = requests[:, i] & ~holds
-        return advantages, missed
+        advantages, missed = rewarded(
+            self.features, chunk, requests.cpu().numpy(), len(SIZES), TRIES
+        )
+        fit = guided_fit(prefill, torch.as_tensor(drawn, device=base.device), adapter_biases)
+        return policy_losses(*fit, advantages, missed, self.restraint)
 
 
 def guided_fit(
