@@ -60,7 +60,8 @@ DESCANT_COSTS = replace(
     widest=16,
     closeness=0.2,
     strain=0.15,
-    moves=(0.9, *COSTS.moves[1:]),
+    non_chord=1.2,
+    moves=(1.7, *COSTS.moves[1:]),
     standing=0,
     wandering=0,
     contour=0.3,
@@ -161,11 +162,9 @@ class Counterpoint:
                 yield cost + costs.wandering * (move != 0)
 
     def _as_written(self, span: tuple[int, int]) -> tuple[int, int]:
-        """A range, and the octaves beyond it that a file has written the lead in."""
+        """A range, and as much more as a file has written the lead beyond any singer."""
         low, high = self._lead_span
-        below, above = (
-            12 * max(-(-x // 12), 0) for x in (_LOWEST_LEAD - low, high - _HIGHEST_LEAD)
-        )
+        below, above = max(_LOWEST_LEAD - low, 0), max(high - _HIGHEST_LEAD, 0)
         return max(span[0] - below, 0), min(span[1] + above, 127)
 
     @property
@@ -178,7 +177,7 @@ class Counterpoint:
 
     @cached_property
     def _lead_span(self) -> list[int]:
-        return list(map(int, np.percentile(self._lead.pitch, [5, 95])))
+        return list(map(int, np.percentile(self._lead.pitch, [2, 98])))
 
     @cached_property
     def _others(self) -> list[Notes]:
