@@ -80,7 +80,7 @@ def test_shell_examples_run(among_users_files, run, page):
         assert len(set(Path().iterdir()) - before) >= arguments.count("-o")
 
 
-@pytest.mark.parametrize("page", ["api", "formats", "songs", "sound", "words"])
+@pytest.mark.parametrize("page", ["api", "formats", "harmonies", "songs", "sound", "words"])
 def test_python_examples_run(among_users_files, capsys, page):
     began = time.time()
     for code in blocks(f"docs/{page}.md", "python"):

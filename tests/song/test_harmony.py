@@ -91,7 +91,7 @@ def test_seeds_differ_and_a_record_draws_its_take_again(song):
 
 
 def test_a_harmony_is_redrawn_or_taken_out_only_where_asked(song):
-    assert set(changed(song, harmonized(song, part="below", line=2, range="C3-C4"), 0)) == {2}
+    assert set(changed(song, harmonized(song, part="below", line=2, range="G2-D3"), 0)) == {2}
     fewer = harmonized(song, part="below", section="verse", remove=True)
     assert list(lines_by_lead(fewer, fewer.other_voices[0])) == [2, 3, 6, 7]
     assert harmonized(song, part="below,descant", remove=True).other_voices == ()
@@ -164,7 +164,7 @@ def test_revise_follows_the_lead_and_keeps_edits_elsewhere(song, tmp_path):
         replace(score, parts=(*band, replace(below, notes=notes), high, lead)), tmp_path
     )
     assert edited.other_voices[0].notes == notes
-    new = descant.revise(edited, line=7, redo="tune", seed=3, search=False)[0].music
+    new = descant.revise(edited, line=7, steer="lower", seed=3)[0].music
     assert changed(edited, new, 0) == changed(edited, new, 1) == [7]
     line = lines_by_lead(new, new.other_voices[0])[6]
     assert [x.notes[0].start for x in line.syllables] == [
@@ -199,9 +199,9 @@ def test_a_line_brings_its_harmony_or_only_its_words(song, other):
     theirs = harmonized(other, part="below")
     new = comped(song, theirs, range(8))
     assert new.other_voices[0].lines == theirs.other_voices[0].lines
-    reworded = descant.revise(other, line=1, words="The fire is in the grate")[0]
+    reworded = descant.revise(other, line=1, words="The coal is in the grate")[0]
     new = descant.revise(song, line=1, redo="words", take_from=reworded)[0].music
-    assert new.lines[0].text == "The fire is in the grate" and new.notes == song.notes
+    assert new.lines[0].text == "The coal is in the grate" and new.notes == song.notes
 
 
 def test_takes_must_share_a_backing_and_a_plan(song, other):

@@ -83,7 +83,7 @@ def test_lines_that_share_a_refrain_are_told_apart(take):
 
 
 def test_a_new_lyric_in_other_lines_is_set_to_the_same_tune(take):
-    lines = ["We walked along the river and we talked about the rain"] * 5
+    lines = ["We walked along the river, talking of the rain"] * 5
     song = descant.revise(take, lyrics="\n".join(lines))[0].music
     assert [line.text for line in song.lines] == lines
     assert song.notes == take.music.notes

@@ -10,7 +10,7 @@ from descant.errors import Advice, DescantError, warn
 from descant.music.notes import Notes
 from descant.music.song import Line, Song, SungNote, without_overlaps
 from descant.song.harmony import in_step
-from descant.song.reading.own_melody import on_its_notes
+from descant.song.reading.own_melody import on_its_notes, say_if_divided
 from descant.song.request import Redo
 from descant.song.writer import numbered
 
@@ -32,6 +32,9 @@ def comped(
             _check_place(song, other, index)
         tune, words = own if what == "words" else theirs, own if what == "tune" else theirs
         lines[index] = replace(on_its_notes(tune, words.words, grid), slot=own.slot)
+    if what != "both":
+        tunes = (other.lines[i] if i in indices else x for i, x in enumerate(song.lines))
+        say_if_divided(song.with_lines(tunes) if what == "tune" else song, song.with_lines(lines))
     if lines == list(song.lines):
         warn(f"The two takes are the same in {numbered(indices)}.")
     for index, (line, following) in enumerate(pairwise(lines)):
