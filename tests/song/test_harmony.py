@@ -207,7 +207,7 @@ def test_a_line_brings_its_harmony_or_only_its_words(song, other):
 def test_takes_must_share_a_backing_and_a_plan(song, other):
     for source, options, cause in [
         (replace(other, backing=adjust(other.backing, 1)), {"line": 1}, "share a backing"),
-        (sample_song(), {"line": 1}, "share a plan: .*verse 2 of 2 lines"),
+        (sample_song(), {"line": 1}, "share a plan: .*2 lines in verse 2"),
         (other, {}, "Say what to take"),
         (other, {"line": 1, "steer": "higher"}, "come as they are"),
     ]:

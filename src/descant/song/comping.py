@@ -25,7 +25,7 @@ def comped(
     Refused if the two have other backings under those lines, or other sections.
     """
     other, lines, grid = _in_ticks_of(song, other), list(song.lines), song.backing.grid
-    _check_plan(song, other)
+    check_plan(song, other)
     for index in indices:
         own, theirs = lines[index], other.lines[index]
         if what != "words":
@@ -53,9 +53,10 @@ def _in_ticks_of(song: Song, other: Song) -> Song:
     return other.with_each_line(lambda line: line.with_each_note(scaled))
 
 
-def _check_plan(song: Song, other: Song) -> None:
+def check_plan(song: Song, other: Song) -> None:
+    """Refuse takes whose lines don't correspond."""
     ours, theirs = (
-        [f"{x.name} of {len(x.lines)} line{'s' * (len(x.lines) > 1)}" for x in each.sung_sections]
+        [f"{len(x.lines)} line{'s' * (len(x.lines) > 1)} in {x.name}" for x in each.sung_sections]
         for each in (song, other)
     )
     for own, their in zip_longest(ours, theirs, fillvalue="no more sections"):

@@ -13,7 +13,7 @@ from descant.formats import Music, as_score
 from descant.formats.sheets.blocks import is_answer
 from descant.music.song import Song, VocalRange, Voice, harmony_voice
 from descant.music.take import Take
-from descant.song.comping import comped
+from descant.song.comping import check_plan, comped
 from descant.song.harmony import in_step
 from descant.song.plan.ties import rhymed
 from descant.song.reading.own_melody import set_to_words, wordless_song
@@ -94,13 +94,16 @@ def _comps(song: Song, source: Music, request: RevisionRequest) -> list[Take]:
         advice = Advice("Name lines", "line"), Advice("Or name a section", "section")
         raise DescantError("Say what to take from the other take.", *advice)
     what = request.redo or "both"
-    words: NewWords = {} if what == "tune" else dict.fromkeys(chosen, ())
-    tunes = set() if what == "words" else set(chosen)
-    words, tunes = _with_repeats(song, chosen, words, tunes, request.repeats)
     with blaming("take_from"):
         other = open_song(source, request.melody)
         other = other if other.voice == song.voice else _revoiced(other, song.voice)
-        comps = [comped(song, other, sorted({*words, *tunes}), what, x) for x in request.seeds]
+        check_plan(song, other)
+        reworded = [i for i in chosen if other.lines[i].text != song.lines[i].text]
+        words: NewWords = {} if what == "tune" else dict.fromkeys(reworded, ())
+        tunes = set() if what == "words" else set(chosen)
+        words, tunes = _with_repeats(song, chosen, words, tunes, request.repeats)
+        indices = sorted({*chosen, *words, *tunes})
+        comps = [comped(song, other, indices, what, seed) for seed in request.seeds]
     changed = {index for index, line in enumerate(comps[0].lines) if line != song.lines[index]}
     return [
         Take(comp, seed, request.options, spans=line_spans(comp, changed))
