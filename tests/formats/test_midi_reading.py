@@ -199,9 +199,9 @@ def test_a_file_cut_short_gives_its_notes_or_says_so(load):
         ("a.mid", b"<!DOCTYPE html><html></html>", "not a MusicXML score"),
         ("a.mid", midi(track(*SCALE), division=0), "header"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "isn't MIDI, MusicXML or a chord chart"),
-        ("a.wav", b"RIFF\0\0\0\0WAVEfmt ", "audio="),
-        ("a.mid", b"ID3\x03\0\0\0", "audio="),
-        ("a.m4a", b"\0\0\0\x20ftypM4A ", "audio="),
+        ("a.wav", b"RIFF\0\0\0\0WAVEfmt ", "It is audio"),
+        ("a.mid", b"ID3\x03\0\0\0", "It is audio"),
+        ("a.m4a", b"\0\0\0\x20ftypM4A ", "It is audio"),
     ],
     ids=range(8),
 )

@@ -44,6 +44,14 @@ class HeardChord(Stretch):
 
 
 @dataclass(frozen=True)
+class RecordingSummary:
+    name: str
+    cents: int  # how far it is tuned above A = 440 Hz
+    offset_seconds: float  # of the first full bar
+    keeps_tempo: bool  # whether one tempo fits it throughout
+
+
+@dataclass(frozen=True)
 class Report:
     title: str
     seconds: float
@@ -58,6 +66,7 @@ class Report:
     sections: tuple[Stretch, ...]
     chords: tuple[HeardChord, ...]
     features: tuple[Stretch, ...]
+    recording: RecordingSummary | None  # if the music was heard in one
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Report":
@@ -79,28 +88,50 @@ class Report:
             sections=tuple(_over_bars(x.kind, x.bars, score) for x in analysis.sections),
             chords=_chords(analysis),
             features=(),
+            recording=_recording(score),
         )
 
     def as_json(self) -> dict[str, Any]:
         return {"version": FORMAT_VERSION, **asdict(self)}
 
 
-def analyze(source: Score | PathLike, sections: str | None = None) -> Report:
-    """Read a file as `sing` would. `sections`, as in `chorus=13-20`, overrides the form found."""
-    from descant.formats import as_score
+def analyze(
+    source: Score | PathLike,
+    sections: str | None = None,
+    bpm: float | None = None,
+    offset: float | None = None,
+) -> Report:
+    """Read or hear a file as `sing` would.
+
+    Args:
+        source: Notes, a chord chart or an audio file.
+        sections: Overrides the form that is found, as in `"chorus=13-20"`.
+        bpm: A recording's tempo, where it is misheard.
+        offset: The second of any of a recording's bar lines, where those are misheard.
+    """
+    from descant.formats import as_backing
     from descant.song.reading.recover import recover
 
-    whole = as_score(source)
+    whole = as_backing(source, bpm, offset)
     if not whole.end_tick:
         raise DescantError("There are no notes to analyze.")
     song = recover(whole)
     backing = song.backing if song and song.backing.parts else whole
     analysis = Analysis.of(backing, Corrections(sections=sections))
     whole = replace(whole, own_grid=analysis.grid)
-    report = replace(Report.of(analysis), features=_features(whole))
+    report = replace(Report.of(analysis), features=_features(whole.written))
     if song is None:
         return report
     return replace(report, seconds=round(whole.seconds, 3), has_vocal=True, parts=_parts(whole, ()))
+
+
+def _recording(score: Score) -> RecordingSummary | None:
+    if not (recording := score.recording):
+        return None
+    beats = np.diff(score.grid.downbeats)
+    first = score.tempo.seconds(score.grid.bar_ticks[int(beats[0] < beats.max())])
+    offset = round(max(float(first), recording.late_seconds, 0), 3)
+    return RecordingSummary(recording.name, recording.cents, offset, len(score.tempo.tempos) <= 2)
 
 
 def _meter(score: Score) -> str:
@@ -114,7 +145,7 @@ def _meter(score: Score) -> str:
 def _parts(score: Score, guides: tuple[Part, ...]) -> tuple[PartSummary, ...]:
     found = []
     for number, (part, name) in enumerate(zip(score.parts, part_names(score), strict=True), 1):
-        if pitches := part.notes.pitch.tolist():
+        if not part.heard and (pitches := part.notes.pitch.tolist()):
             about = instrument_class(part), len(pitches), min(pitches), max(pitches)
             found.append(PartSummary(number, name, *about, any(part is x for x in guides)))
     return tuple(found)

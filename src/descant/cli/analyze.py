@@ -18,9 +18,13 @@ _MOST_RANGES = 8  # for a feature; --json has them all
 
 
 def analyze(
-    file: Annotated[Path, Argument(help="MIDI, karaoke, MusicXML or a chord chart.")],
+    file: Annotated[Path, Argument(help="MIDI, MusicXML, a chord chart or a recording.")],
     sections: Annotated[
         str | None, Option(help="Override the form by bar, as in verse=5-12,chorus=13-20.")
+    ] = None,
+    bpm: Annotated[float | None, Option(help="A recording's tempo, if it is misheard.")] = None,
+    offset: Annotated[
+        float | None, Option(help="The second of a bar line in a recording, if they are misheard.")
     ] = None,
     numerals: Annotated[bool, Option("--numerals", help="Chords as Roman numerals.")] = False,
     json: Json = False,
@@ -28,13 +32,13 @@ def analyze(
     """Show a file's parts, key, chords and sections, and which piano features hold where."""
     from descant import analysis
 
-    report = analysis.analyze(file, sections)
+    report = analysis.analyze(file, sections, bpm, offset)
     if json:
         say_json(report.as_json())
         return
     say(report.title or file.name)
     blocks = _summary(report), _parts(report), _chart(report, numerals), _features(report)
-    say("\n\n".join("\n".join(rows) for rows in blocks))
+    say("\n\n".join(filter(None, map("\n".join, blocks))))
 
 
 def features(json: Json = False) -> None:
@@ -65,6 +69,13 @@ def _summary(report: "Report") -> Iterator[str]:
     found = " (beats and bars found from the notes)" if report.own_beats else ""
     bars = _counted(report.bars, "bar")
     yield f"{minutes}:{seconds:02}, {bars} of {report.meter} at {report.bpm:.0f} bpm{found}"
+    if heard := report.recording:
+        tempo = f"a steady {report.bpm:g} bpm" if heard.keeps_tempo else "a tempo that drifts"
+        tuning = f"{abs(heard.cents)} cents {'sharp' if heard.cents > 0 else 'flat'}"
+        yield (
+            f"Heard in a recording: {tempo}, the first full bar at {heard.offset_seconds:.2f} s, "
+            + (tuning if heard.cents else "in tune")
+        )
     if len(report.keys) > 1:
         yield "Keys: " + ", ".join(f"{key.name} from bar {key.first_bar}" for key in report.keys)
     else:
@@ -72,7 +83,8 @@ def _summary(report: "Report") -> Iterator[str]:
 
 
 def _parts(report: "Report") -> Iterator[str]:
-    yield "Parts"
+    if report.parts:
+        yield "Parts"
     names = [" ".join(part.name.split())[:32] for part in report.parts]
     for part, name in zip(report.parts, names, strict=True):
         guide = f"  a guide melody? --mute {part.number} leaves it out" if part.is_guide else ""
@@ -95,7 +107,8 @@ def _chart(report: "Report", numerals: bool) -> Iterator[str]:
 
 
 def _features(report: "Report") -> Iterator[str]:
-    yield "Piano features" if report.features else "No piano feature holds."
+    if report.parts:
+        yield "Piano features" if report.features else "No piano feature holds."
     for name, stretches in groupby(report.features, key=lambda stretch: stretch.name):
         yield f"  {name:18}{_bars(list(stretches))}"
 

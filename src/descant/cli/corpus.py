@@ -46,6 +46,22 @@ def parts(folders: Folders, output: Output, jobs: Jobs = -1) -> None:
 
 
 @command.command()
+def recordings(
+    folders: Folders,
+    output: Output,
+    soundfont: Annotated[list[Path], Option(exists=True, help="An .sf2 file. Give several.")],
+    most: Annotated[int | None, Option(min=1, help="Files to take from each folder.")] = None,
+    jobs: Jobs = -1,
+) -> None:
+    """Clips of MIDI files played through FluidSynth, for the model that hears recordings."""
+    from descant.training.corpora.recordings import build_recording_corpus
+
+    skipped: dict[Path, str] = {}
+    corpus = build_recording_corpus(folders, output, soundfont, most, jobs, skipped)
+    _say_kept(corpus.abouts, skipped, "clips", "seconds")
+
+
+@command.command()
 def lyrics(folders: Folders, output: Output) -> None:
     """Plain lyrics: .txt files of one song each, or .jsonl files of records with a "text"."""
     from descant.training.corpora.lyrics import build_lyrics_corpus

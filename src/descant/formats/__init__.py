@@ -5,7 +5,7 @@ its suffix: a new format is one module here and one line there.
 """
 
 from descant.formats.midi.editing import add_part, adjust
-from descant.formats.reading import Music, as_score, read, read_text
+from descant.formats.reading import Music, as_backing, as_score, read, read_text
 from descant.formats.record import read_record, recorded_take
 from descant.formats.sheets.chart import parse_chart
 
@@ -13,6 +13,7 @@ __all__ = [
     "Music",
     "add_part",
     "adjust",
+    "as_backing",
     "as_score",
     "parse_chart",
     "read",

@@ -95,7 +95,7 @@ def piano_roll_bytes(work: Material, file_format: str) -> bytes:
 def _picture(work: Material) -> _Picture:
     music = music_of(work)
     analysis = Analysis.of_song(music) if isinstance(music, Song) else Analysis.of(music)
-    score = analysis.score
+    score = analysis.score.written
     seconds = score.tempo.seconds
     if isinstance(music, Song):
         given, new = score.played(), score.in_seconds(music.notes)

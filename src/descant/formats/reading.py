@@ -12,7 +12,13 @@ from descant.formats.audio import is_audio
 from descant.formats.midi.reader import read_midi
 from descant.formats.midi.vocal import with_lyrics
 from descant.formats.musicxml.reader import read_musicxml
-from descant.formats.record import with_record, with_recorded_bars, with_recorded_harmony
+from descant.formats.record import (
+    with_record,
+    with_recorded_audio,
+    with_recorded_bars,
+    with_recorded_harmony,
+)
+from descant.formats.recording import hear
 from descant.formats.sheets.chart import parse_chart
 from descant.formats.text import decode
 from descant.music.score import Score
@@ -29,7 +35,7 @@ def read(path: PathLike) -> Score:
     """Read MIDI, MusicXML or a chord chart. The contents tell which, whatever the suffix."""
     data = _contents(Path(path), limits.FILE_BYTES)
     with blaming(prefix=f"Can't read {path}. "):
-        score = _parse(data, Path(path).suffix.lower())
+        score = with_recorded_audio(_parse(data, Path(path).suffix.lower()), path)
         check_size(score)
     return with_recorded_harmony(with_recorded_bars(score))
 
@@ -53,6 +59,20 @@ def as_score(source: Music, with_words: Callable[[Song], Score] = with_lyrics) -
         return read(source)
     music = music_of(source)
     return with_record(with_words(music) if isinstance(music, Song) else music, source)
+
+
+def as_backing(source: Music, bpm: float | None = None, offset: float | None = None) -> Score:
+    """The same, or what is heard in an audio file, whose grid `bpm` and `offset` settle."""
+    if not isinstance(source, Material) and is_audio(source):
+        return hear(source, bpm, offset)
+    score = as_score(source)
+    if bpm is not None or offset is not None:
+        raise DescantError(
+            "Only an audio file's beats are to be found, and this music states its own.",
+            *([] if bpm is None or score.recording else [Advice("Change its tempo", "tempo")]),
+            option="offset" if bpm is None else "bpm",
+        )
+    return score
 
 
 def read_text(path: PathLike) -> str:
@@ -92,9 +112,8 @@ def _contents(path: Path, limit: limits.Limit) -> bytes:
         raise DescantError(f"Can't read {path}. It is empty.")
     if is_audio(data):
         raise DescantError(
-            f"Can't read {path}. It is audio, and descant needs notes or chords: give it MIDI, "
-            "MusicXML or a chord chart.",
-            Advice("Then mix over your recording", "audio"),
+            f"Can't read {path}. It is audio, and notes, chords or words are needed here.",
+            Advice("Write a vocal over it", command="sing"),
         )
     limit.check(len(data), f"Can't read {path}. It")
     return data

@@ -165,6 +165,11 @@ class Score(Savable):
         return tuple(part for part in self.parts if len(part.notes) and not part.is_drum)
 
     @property
+    def cents(self) -> int:
+        """How far the music is tuned above A = 440 Hz."""
+        return self.recording.cents if self.recording else 0
+
+    @property
     def written(self) -> Self:
         """The same bars without the parts that were only heard in a recording."""
         return self.with_parts(x for x in self.parts if not x.heard) if self.recording else self

@@ -49,7 +49,7 @@ class Phrase:
     starts: Floats  # of each syllable
     ends: Floats
     note_starts: Floats
-    pitches: Ints
+    pitches: Ints | Floats  # in semitones, in the backing's tuning
     gains_db: Floats  # of each note, against the song's usual level
     earliest: float  # that its first consonants can start
     latest: float  # that its last can end
@@ -66,7 +66,7 @@ def phrases_of(song: Song) -> list[Phrase]:
                 phrases.append(_phrase(words, tempo, shift, (low, high), usual_velocity))
     for i in range(len(phrases) - 1):
         phrases[i : i + 2] = _with_breath(phrases[i], phrases[i + 1])
-    return phrases
+    return [replace(x, pitches=x.pitches + song.backing.cents / 100) for x in phrases]
 
 
 def sung_shift(song: Song) -> int:
