@@ -50,7 +50,7 @@ _HALL_DB = -10.0
 
 
 def play(score: Score, soundfont: Path | None = None) -> Floats:
-    """The score in stereo, from its first tick until its last notes have rung out."""
+    """The score in stereo, as loud as it is written, until its last notes have rung out."""
     if not score.end_tick:
         return np.zeros((0, 2), np.float32)
     if not find_spec("midirenderer"):
@@ -60,10 +60,11 @@ def play(score: Score, soundfont: Path | None = None) -> Floats:
         )
     font = soundfont or distribution("pretty_midi").locate_file("pretty_midi/TimGM6mb.sf2")
     for level in _SOLO_LEVELS if len(score.parts) <= _MOST_SOLO_PARTS else _BAND_LEVELS:
-        pcm = _synthesise(midi_bytes(_performance(for_general_midi(score), level)), str(font))
+        performance, scale = _at_level(_performance(for_general_midi(score)), level)
+        pcm = _synthesise(midi_bytes(performance), str(font))
         if pcm.min() > -_FULL_SCALE and pcm.max() < _FULL_SCALE:
             break
-    samples = pcm * np.float32(1 / _FULL_SCALE)
+    samples = pcm * np.float32(1 / _FULL_SCALE / scale**2)  # A volume counts twice over.
     samples[-RATE:] *= np.linspace(1, 0, RATE)[:, None]
     return samples
 
@@ -87,8 +88,8 @@ def _synthesise(midi: bytes, font: str) -> Ints:
     return np.frombuffer(played.stdout, "<i2", offset=_WAV_HEADER_BYTES).reshape(-1, 2)
 
 
-def _performance(score: Score, level: float) -> Score:
-    """What the synthesiser is given, with the loudest channel at `level` of full volume.
+def _performance(score: Score) -> Score:
+    """What the synthesiser is given.
 
     The pedal becomes note lengths, so that a key struck again frees its place among the
     synthesiser's 64 voices.
@@ -107,7 +108,7 @@ def _performance(score: Score, level: float) -> Score:
         # The synthesiser stops at the last event.
         _control(int(score.tempo.ticks(score.seconds + RING_SECONDS)) + 1, 0, SUSTAIN_PEDAL, 0),
     ]
-    return Score(parts, score.tempo, events=_at_level(events, level))
+    return Score(parts, score.tempo, events=tuple(events))
 
 
 def _without_nrpns(events: Iterable[Event]) -> Iterator[Event]:
@@ -120,14 +121,16 @@ def _without_nrpns(events: Iterable[Event]) -> Iterator[Event]:
             yield event
 
 
-def _at_level(events: list[Event], level: float) -> tuple[Event, ...]:
-    scale = level * 127 / max(event.data[2] for event in events if _controller(event) == _VOLUME)
-    return tuple(
+def _at_level(score: Score, level: float) -> tuple[Score, float]:
+    """With the loudest channel at `level` of full volume, and the factor that took it there."""
+    scale = level * 127 / max(x.data[2] for x in score.events if _controller(x) == _VOLUME)
+    events = tuple(
         replace(event, data=event.data[:2] + bytes([round(event.data[2] * scale)]))
         if _controller(event) == _VOLUME
         else event
-        for event in events
+        for event in score.events
     )
+    return replace(score, events=events), scale
 
 
 def _control(tick: int, channel: int, controller: int, value: int) -> Event:
@@ -145,7 +148,8 @@ def is_solo_piano(score: Score) -> bool:
 
 def play_piano(score: Score) -> Floats:
     """The score in a small hall: mellow where it is played softly and bright where it is struck."""
-    mono = play(_at_full_scale(score)).mean(axis=1)
+    scale = 127 / max(part.notes.velocity.max(initial=1) for part in score.parts)
+    mono = play(_louder(score, scale)).mean(axis=1) / np.float32(scale**2)
     split = signal.butter(1, _TREBLE_HZ, fs=RATE, output="sos").astype(np.float32)
     bass = signal.sosfilt(split, mono)
     brightness = np.interp(_touch(score, len(mono)), *_TREBLE_BY_VELOCITY)
@@ -157,9 +161,8 @@ def play_piano(score: Score) -> Floats:
     return stereo
 
 
-def _at_full_scale(score: Score) -> Score:
+def _louder(score: Score, scale: float) -> Score:
     """Every note louder in one proportion, so that soft playing clears the 16-bit noise."""
-    scale = 127 / max(part.notes.velocity.max(initial=1) for part in score.parts)
     parts = (
         replace(p, notes=replace(p.notes, velocity=np.rint(p.notes.velocity * scale).astype(int)))
         for p in score.parts

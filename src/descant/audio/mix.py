@@ -12,11 +12,10 @@ from descant.audio.files import RATE
 LOUDNESS_LUFS = -16.0
 CEILING_DB = -1.5  # leaves room for the peaks that MP3 adds
 VOCAL_LEAD_DB = 7.0  # over the band, while the voice sings
+ROOM_SECONDS, ROOM_DB = 1.3, -17.0  # around the voices
 STEP_FRAMES = RATE // 1000  # between two settings of a fader
 
 _MOST_LIMITING_DB = 6.0  # Music with higher peaks than this allows stays quieter instead.
-_ROOM_SECONDS = 1.3
-_ROOM_DB = -17.0
 _POCKET_HZ = (450, 5000)  # where the band hides the words
 _POCKET_DEPTH = 0.55
 _HOLD_STEPS = 400  # The band stays back through gaps this short.
@@ -33,7 +32,7 @@ def over_band(vocal: Floats, band: Floats, balance_db: float = 0.0) -> Floats:
     """The stereo vocal in a room, clear above the band, which makes way for its words."""
     singing = ndimage.maximum_filter1d(_peaks(vocal) > _SILENCE, _HOLD_STEPS)
     _make_way(band, singing)
-    wet = in_room(vocal, _ROOM_SECONDS, _ROOM_DB)
+    wet = in_room(vocal, ROOM_SECONDS, ROOM_DB)
     sung = singing[_BLOCK_FRAMES // STEP_FRAMES // 2 :: _BLOCK_FRAMES // STEP_FRAMES]
     # A vocal sung in the band's rests must not sink to their level.
     behind = max(loudness(band, sung), loudness(band, ~sung) - _MOST_HUSH_DB)

@@ -26,7 +26,7 @@ from descant.music.song import (
 )
 from descant.progress import report
 
-_HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
+HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
 OTHER_VOICE_GAIN = 0.55  # 5 dB under the lead, whose words come first
 _MOST_UNACCOMPANIED_SECONDS = 4.0  # A last note may outlast the recording.
 
@@ -204,7 +204,7 @@ def _voice(song: Song, options: AudioOptions) -> Floats:
     if not len(song.notes):
         return np.zeros(0, np.float32)
     if options.hummed:
-        tune = Part(song.notes, program=_HUMMING_PROGRAM)
+        tune = Part(song.notes, program=HUMMING_PROGRAM)
         return play(Score((tune,), song.backing.tempo), options.soundfont).mean(axis=1)
     from descant.audio.voice.vocoder import sing
 
