@@ -168,7 +168,8 @@ def _typed_lines(score: Score) -> dict[int, tuple[int, _Timed]]:
     typed = [line.text.split() for line in classify(score.lyrics) if line.kind == "words"]
     lines = {}
     for words, bars in zip(typed, score.lyric_bars, strict=False):
-        ticks = np.linspace(*score.grid.bar_ticks[[bars.start, bars.stop]], len(words) + 1)
+        start, end = score.grid.bar_ticks[[bars.start, bars.stop]].tolist()
+        ticks = np.linspace(start, end, len(words) + 1)
         lines[bars.start] = len(bars), [(int(ticks[i]), f"{x} ") for i, x in enumerate(words)]
     return lines
 

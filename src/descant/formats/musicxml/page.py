@@ -181,7 +181,7 @@ class Page:
             if last is None or self._marked[index] != self._marked[last]:
                 beat = self.bars[index].beat / QUARTER
                 add(mark := Element("metronome"), "beat-unit", "quarter")
-                mark.extend([Element("beat-unit-dot")] * (beat > 1))
+                mark.extend([Element("beat-unit-dot")] * (beat == 1.5))
                 add(mark, "per-minute", round(self._marked[index] / beat))
             direction = _direction(Mark(0, mark, placement="above"))
             add(direction, "sound", tempo=self._played[index])

@@ -150,6 +150,7 @@ class _Hand(NamedTuple):
         low, high, middle = pitches[0], pitches[-1], sum(pitches) / len(pitches)
         haste = exp(2 * (self.seconds - seconds))
         stretch = 0.15 * max(high - low - 7, 0) + 3 * max(high - low - 12, 0)
+        stretch += 0.5 * (high - low) * haste**7  # Fast octaves take two hands.
         crowding = 0.7 * max(len(pitches) - 3, 0) + 8 * max(len(pitches) - 5, 0)
         leap = max(max(high, self.high) - min(low, self.low) - 12, 0)
         move = 0.1 * abs(middle - self.centre) + 0.35 * leap * haste
@@ -219,7 +220,13 @@ class _Voicing:
                     continue
                 is_held[own] = True
                 held.append(Sound(now, stop, tuple(sorted(set(pitch[own].tolist())))))
-        moving = list(self._moving(*(x[~is_held] for x in (start, dies, pitch)), held))
+        moving = list(self._moving(start[~is_held], dies[~is_held], pitch[~is_held], held))
+        short = [False, *(sound.is_staccato for sound in moving), False]
+        # One short note among long ones is a slip of the finger.
+        moving = [
+            replace(x, is_staccato=False) if short[i : i + 3] == [False, True, False] else x
+            for i, x in enumerate(moving)
+        ]
         cut = overlaps & ~is_held
         return Staff(moving, held, list(zip(following[cut], end[cut].astype(int), strict=True)))
 
@@ -241,7 +248,7 @@ class _Voicing:
     def _rounded(self, start: int, end: float) -> int:
         """A written note ends on the grid. A played one ends on a beat, or a bar line near it."""
         points = self._points if self._exact else self._beats
-        index = max(np.searchsorted(points, start, "right"), np.searchsorted(points, end) - 1)
+        index = max(int(points.searchsorted(start, "right")), int(points.searchsorted(end)) - 1)
         near = points[index : index + 2]
         stop = int(near[abs(near - end).argmin()])
         line = self._lines[max(np.searchsorted(self._lines, stop, "right") - 1, 0)]

@@ -29,6 +29,7 @@ from descant.music.notes import Notes
 from descant.music.score import CONTINUATION, Part, Score
 from descant.music.song import Line, Song, notes_of
 from descant.music.take import PRIME, Material, Take, music_of
+from descant.music.time import Meter
 
 _HEADER = (
     '<?xml version="1.0" encoding="UTF-8"?>\n<!DOCTYPE score-partwise PUBLIC "-//Recordare//DTD '
@@ -36,6 +37,7 @@ _HEADER = (
 )
 _SUBJECT = "As MusicXML, the music"
 _TAGS_A_NOTE = 20  # roughly, and as many for a bar
+_BUSY_ATTACKS = 3.5  # a beat, on average
 _FAR_OUTSIDE = 5  # semitones beyond two ledger lines
 _PIANOS, _KEYBOARDS = 8, 24  # General MIDI's first programs
 ACCOMPANIMENT = "Accompaniment"
@@ -114,7 +116,7 @@ def _score(score: Score, take: Take | None) -> tuple[Page, list[Instrument]]:
     if not score.pitched_parts:
         raise DescantError("There are no pitched notes to write on a staff.")
     _check_size(score, [part.notes for part in score.pitched_parts])
-    analysis, groups = Analysis.of(score), list(_instruments(score))
+    analysis, groups = _in_long_values(Analysis.of(score)), list(_instruments(score))
     lines = analysis.grid.bar_ticks
     spans = [x for x in take.spans if x.name != PRIME] if take else []
     bars = np.searchsorted((lines[:-1] + lines[1:]) / 2, [span.start_tick for span in spans])
@@ -123,6 +125,19 @@ def _score(score: Score, take: Take | None) -> tuple[Page, list[Instrument]]:
     is_piano |= len(groups) == 1 and groups[0][0].program < _PIANOS
     page = Page(analysis, named | _headings(analysis.score), bool(score.chords) or not is_piano)
     return page, [_instrument(parts, page) for parts in groups]
+
+
+def _in_long_values(analysis: Analysis) -> Analysis:
+    """A slow beat that was found under fast playing becomes a half note, in the same bars."""
+    score, grid = analysis.score, analysis.grid
+    notes = Notes.join(part.notes for part in score.pitched_parts).sorted()
+    if analysis.is_steady or not score.own_grid:
+        return analysis
+    if attack_numbers(notes, score)[-1] < _BUSY_ATTACKS * grid.beat_quarters[-1]:
+        return analysis
+    meters = (Meter(0, round(np.median(np.diff(grid.downbeats))), 2),)
+    halves = replace(grid, beat_quarters=2 * grid.beat_quarters)
+    return replace(analysis, score=replace(score, own_grid=halves, meters=meters))
 
 
 def _instruments(score: Score) -> Iterator[list[Part]]:
