@@ -13,7 +13,7 @@ from descant.formats.midi.editing import FASTEST_BPM, SLOWEST_BPM
 from descant.formats.midi.vocal import sung_stanzas
 from descant.formats.musicxml.rhythm import notated_bars
 from descant.formats.sheets.blocks import classify, sheet_text
-from descant.formats.sheets.lines import AS_TYPED, TypedLine
+from descant.formats.sheets.lines import AS_TYPED, TypedLine, read_line
 from descant.formats.text import one_line
 from descant.music.score import Score
 from descant.music.sections import SUNG_KINDS
@@ -48,12 +48,15 @@ class _Row:
         return f"{above.rstrip()}\n{below}{self.words[done:]}".rstrip()
 
     def inline(self) -> str:
-        if not self.words or self.typed.startswith(AS_TYPED):
-            chords = " ".join(f"[{sign}]" for _, sign in self.signs)
-            return f"{chords}\n{self.typed}" if self.words else chords
+        """The chords among the words, or on a row above any that would then be misread."""
         places = [0, *(place for place, _ in self.signs)]
         pieces = (f"{self.words[a:b]}[{x}]" for a, (b, x) in zip(places, self.signs, strict=False))
-        return "".join(pieces) + self.words[places[-1] :]
+        row = "".join(pieces) + self.words[places[-1] :]
+        read = [(line.kind, line.text) for line in read_line(row)[1:]]
+        if read == [("words", self.words)] and not self.typed.startswith(AS_TYPED):
+            return row
+        chords = " ".join(f"[{sign}]" for _, sign in self.signs)
+        return f"{chords}\n{self.typed}" if self.words else chords
 
 
 def chart_text(music: Score | Song, words: bool = True) -> str:
@@ -135,8 +138,9 @@ def _bar_signs(analysis: Analysis, meters: list[Meter]) -> Iterator[_Timed]:
             in_force = in_force if meter == Meter(0, 2, 4) else meter  # That is for one bar.
         phases = grid.bar_phases(changes[bisect_right(changes, start) : bisect_left(changes, end)])
         finest = meter.beats * (2 if meter.beats == meter.numerator else 3)
-        counts = (n for n in range(1, meter.beats + 1) if meter.beats % n == 0)
-        count = next((n for n in counts if np.allclose(phases * n, np.rint(phases * n))), finest)
+        counts = [*(n for n in range(1, meter.beats + 1) if meter.beats % n == 0), finest]
+        fitting = (n for n in counts if np.allclose(phases * n, np.rint(phases * n), atol=0.02))
+        count = next(fitting, 2 * finest)
         before = ""
         for share in range(count):
             middle = start + (end - start) * (share + 0.5) / count

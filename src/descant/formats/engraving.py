@@ -11,7 +11,8 @@ from typing import Any
 from xml.etree.ElementTree import Element, fromstring, tostring
 
 from descant.errors import DescantError, warn
-from descant.formats.musicxml.elements import read_harmony
+from descant.formats.musicxml.elements import add, number, read_harmony
+from descant.formats.musicxml.rhythm import QUARTER
 from descant.formats.musicxml.writer import musicxml_tree
 from descant.limits import Limit
 from descant.music.take import Material
@@ -31,6 +32,7 @@ _SIGNS = str.maketrans({
     "\ueca5": "♩", "\uecb7": ".", "\uea64": "♭", "\uea65": "♮", "\uea66": "♯", "\uea63": "♭♭",
     "\uea67": "×", "\ue260": "♭", "\ue261": "♮", "\ue262": "♯", " ": "", "\xa0": "",
 })  # fmt: skip
+_UNDRAWN = re.compile("placeholder|labelAttr")
 _WIDEST_TITLE = 70  # characters at full size
 # The pages are data, so nothing in them is read as Typst's markup.
 _BINDING = b"""
@@ -78,12 +80,16 @@ def pdf_bytes(work: Material) -> bytes:
 
 
 def _suit_verovio(score: Element) -> None:
-    """It prints a chord's hidden degrees, and makes the words small under a small note."""
+    """It prints hidden degrees, runs pedal lines together, and shrinks a small note's words."""
     for harmony in score.iter("harmony"):
         if (chord := read_harmony(harmony)) and chord.typed:
             quality = re.sub(r"b(?=\d)", "♭", chord.typed[1]).replace("#", "♯")
             next(harmony.iter("kind")).set("text", quality)
         harmony[:] = (child for child in harmony if child.tag != "degree")
+    for lift in score.iterfind(".//pedal[@type='stop']/../.."):
+        offset = number(lift.findtext("offset")) - QUARTER // 4
+        lift[:] = (child for child in lift if child.tag != "offset")
+        add(lift, "offset", round(offset))
     for value in score.iterfind(".//type[@size]"):
         del value.attrib["size"]
 
@@ -93,7 +99,7 @@ def _portable(page: str) -> str:
     svg = fromstring(page)
     for element in svg.iter():
         element.tag = element.tag.removeprefix(_SVG)
-        element[:] = (x for x in element if "placeholder" not in x.get("class", ""))
+        element[:] = (x for x in element if not _UNDRAWN.search(x.get("class", "")))
     for text in svg.iter("text"):
         for span in text.iter():
             span.tail, span.text = None, None if len(span) else span.text

@@ -15,7 +15,6 @@ from descant.formats.musicxml.voices import Staff
 _DYNAMICS = ("pp", "p", "mp", "mf", "f", "ff")
 _DYNAMIC_CHANGE_COST = 1.0  # in bars that are one whole level off
 _HAIRPIN_VELOCITY = 10  # the least rise or fall under a hairpin
-_PEDAL_CHANGE = QUARTER // 4  # how long before the next harmony a lift is drawn
 _CLEF_CHANGE_COST = 1.2  # in bars that are a ledger line too far out
 
 
@@ -149,4 +148,4 @@ def pedalling(
     for a, b in kept:  # Not every program draws a "change".
         yield Mark(a, Element("pedal", type="start", line="yes", sign="no"), len(staves))
         lift = Element("pedal", type="stop", line="yes", sign="no")
-        yield Mark(b - _PEDAL_CHANGE, lift, len(staves))
+        yield Mark(b, lift, len(staves), closes=True)

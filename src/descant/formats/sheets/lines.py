@@ -212,6 +212,8 @@ def _label(row: str) -> list[TypedLine]:
 
 def _chords(row: str) -> list[TypedLine]:
     """Chords alone, with any remarks beside them. A slip among many doesn't make them words."""
+    if "[|]" in row and re.search(r"[^\W\d]{2}", _BRACKETS.sub("", row)):  # bar lines among words
+        return []
     row = _written_out(re.sub(r" (?=\(\d beats?\))", "", row))
     remarks = [
         remark
