@@ -228,9 +228,13 @@ def test_lines_that_meet_are_parted_or_refused():
         comped(song, entering(25), [3])
 
 
-def test_keeping_a_rhythm_is_for_the_same_words(song):
+@pytest.mark.parametrize(("keep", "column"), [("rhythm", "start"), ("pitches", "pitch")])
+def test_a_new_tune_for_the_same_words_keeps_its_rhythm_or_its_pitches(song, keep, column):
+    new = descant.revise(song, line=1, keep=keep, seed=1)[0].music
+    assert (getattr(new.notes, column) == getattr(song.notes, column)).all()
+    assert new.notes != song.notes and changed(song, new, 0) == [1]
     with pytest.raises(DescantError, match="same words"):
-        descant.revise(song, line=1, keep="rhythm", words="Other words")
+        descant.revise(song, line=1, keep=keep, words="Other words")
 
 
 def test_a_hymns_lines_and_tune_are_found_whatever_its_staves_and_melismas():
