@@ -71,7 +71,7 @@ def one_draw(song, seed):
     return replace(song, other_voices=(replace(part, lines=tuple(lines)),))
 
 
-def main(corpus, count=16, skipped=8):
+def main(corpus, count=12, skipped=24):
     real, words = unseen_songs(corpus, int(count) + int(skipped))[int(skipped) :], Borrower(corpus)
     worded = [words(plan, seed) for seed, plan in enumerate(plans(real[: len(real) // 2]))]
     columns = {}

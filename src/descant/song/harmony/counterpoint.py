@@ -56,7 +56,7 @@ class HarmonyCosts:
 COSTS = HarmonyCosts()
 DESCANT_COSTS = replace(
     COSTS,
-    intervals=(3.0, 12, 12, 0, 0, 0.5, 12, 0.4, 0, 0, 12, 12),
+    intervals=(6.0, 12, 12, 0, 0, 0.5, 12, 0.4, 0, 0, 12, 12),
     widest=16,
     closeness=0.2,
     strain=0.15,
