@@ -20,7 +20,7 @@ QUARTER_TICKS = 480
 
 _PERIODS = np.geomspace(60 / 210, 60 / 50, 140) / FRAME_SECONDS
 _WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is sought
-_EVEN_ODDS = 0.25  # the probability at which a beat neither gains nor costs
+_EVEN_ODDS = 0.4  # the probability at which a beat neither gains nor costs
 _HASTE_COST, _DRIFT_COST = 600.0, 8.0
 _TYPED_SLACK = 0.04  # of a tempo that the user names
 _STEADY_SHARE = 0.9  # of a drifting tempo's probabilities, which one tempo must reach
