@@ -32,10 +32,10 @@ from descant.song.request import NewSongRequest, RevisionRequest, SongRequest
 
 OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
-    **dict.fromkeys("key range section melody take_from".split(), str),
+    **dict.fromkeys("key chords band range section melody take_from".split(), str),
     **dict.fromkeys("count takes seed transpose notes bars from_bar".split(), int),
     **dict.fromkeys("temperature tempo seconds from_seconds".split(), float),
-    **dict.fromkeys("explicit repeats remove ending".split(), bool),
+    **dict.fromkeys("explicit swing repeats remove ending".split(), bool),
     **dict.fromkeys("steer mute track part harmony".split(), list[str]),
     "voice": Literal["female", "male"],
     "redo": Literal["words", "tune", "both"],
@@ -45,7 +45,8 @@ OPTIONS: dict[str, Any] = {
 _INSTRUCTIONS = """descant sets words to music and sings them, and continues piano pieces.
 Write the words yourself: get a `brief`, `check` your answer and mend its faults, then `sing` or
 `revise` with it as `lyrics`. `file` and `output` are paths in the user's folder. An output's suffix
-picks its format, such as .mid, .musicxml or .wav. A name that is taken gets a number."""
+picks its format, such as .mid, .musicxml or .wav. A name that is taken gets a number.
+With no `file`, `brief`, `check` and `sing` are for a song with descant's own chords and band."""
 _ONE_AT_A_TIME = Lock()
 
 
@@ -76,10 +77,10 @@ def server_for(folder: Path) -> MCPServer:
 def _tool(
     root: Path, name: str, call: Callable[..., Any], *requests: Any, saves: bool = False
 ) -> Tool:
-    def run(file: str, output: str = "", **options: Any) -> dict[str, Any]:
+    def run(file: str | None = None, output: str = "", **options: Any) -> dict[str, Any]:
         options = {option: x for option, x in options.items() if x is not None}
         with _ONE_AT_A_TIME, _noting() as notes:
-            source, target = _inside(root, file), _inside(root, output)
+            source, target = None if file is None else _inside(root, file), _inside(root, output)
             if saves:
                 saving.check(target, has_vocal=bool(requests))
             if re.fullmatch(r".*\w\.(?:txt|md|lrc|cho)", options.get("lyrics", "")):
@@ -89,7 +90,9 @@ def _tool(
             if "steer" in options and not requests:
                 steer = split_steer(options["steer"])
                 options["steer"] = [_inside(root, x) if isinstance(x, Path) else x for x in steer]
-            result = call(_plan(root, source) if name == "compose" else source, **options)
+            result = call(
+                _plan(root, source) if source and name == "compose" else source, **options
+            )
             result = _saved(result, target, root) if saves else _plain(result)
         return {"result": result, "notes": notes}
 
@@ -99,7 +102,8 @@ def _tool(
 
     kinds = OPTIONS | {"line": int} if name == "suggest" else OPTIONS
     offered = {x: own for one in (*requests, call) for x, own in signature(one).parameters.items()}
-    parameters = [parameter(x, str) for x in (["file", "output"] if saves else ["file"])]
+    parameters = [parameter("file", str, NewSongRequest not in requests)]
+    parameters += [parameter("output", str)] * saves
     parameters += [
         parameter(x, kinds[x], offered[x].default is Parameter.empty) for x in offered if x in kinds
     ]

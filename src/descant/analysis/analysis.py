@@ -66,7 +66,7 @@ class Analysis:
         score = replace(score, own_grid=grid)
         with blaming("mute"):
             silent = frozenset(find_parts(score, corrections.mute))
-            score = muted(score, corrections.mute) if silent else score
+            score = muted(score, silent) if silent else score
         with blaming("sections"):
             corrected = corrections.named_sections(score.grid.bars)
         heard = cls(score, is_steady, corrected, muted=silent)

@@ -1,5 +1,7 @@
 """Options that several commands share, and how they reach the library's calls."""
 
+import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from inspect import signature
@@ -40,6 +42,17 @@ Range = Annotated[str | None, Option(help="The singer's range, as in A3-E5. C4 i
 Lines = Annotated[
     list[str] | None, Option(help="Lines, as `sing` numbers them: 3, or 3,4, or 5-8.")
 ]
+Band = Annotated[
+    str | None, Option(help="Who plays the chords: pop, ballad, folk, rock, waltz, piano or none.")
+]
+Swing = Annotated[bool, Option("--swing", help="Swing the eighth notes of the band and the voice.")]
+Chords = Annotated[
+    str | None,
+    Option(
+        help="With no backing: 'C G Am F', 'verse=C G, chorus=F G C C' or a chart's file."
+        " For single bars of any backing: '13=Am7 D7'."
+    ),
+]
 Title = Annotated[str | None, Option(help="A phrase that the hook sings word for word.")]
 Tone = Annotated[str | None, Option(help="The words' mood, genre and point of view.")]
 Rhyme = Annotated[str | None, Option(help="A scheme, as in ABAB or XAXA (X is free), or none.")]
@@ -70,3 +83,9 @@ Hum = Annotated[bool, _sound("--hum", help="Play the tune on an instrument: no d
 def keywords(call: Callable[..., Any], flags: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a command's flags that were given, and that its call takes by the same name."""
     return {name: flags[name] for name in signature(call).parameters if flags.get(name) is not None}
+
+
+def text_or_file(typed: str | None) -> str | Path | None:
+    """A Path, if that is what it looks like: chords have slashes and dots, but no suffix."""
+    is_file = typed and (os.path.isfile(typed) or re.search(r"\.[a-z]{3,8}$", typed))  # noqa: PTH113
+    return Path(typed or "") if is_file else typed

@@ -41,6 +41,8 @@ def command(
         Literal["female", "male"] | None, Option(help="Another singer, in the octave that suits.")
     ] = None,
     range: options.Range = None,
+    band: options.Band = None,
+    swing: options.Swing = False,
     melody: Annotated[
         str | None, Option(help="The part, by name or number, to write words to.")
     ] = None,
@@ -69,7 +71,7 @@ def command(
     opened = open_song(song, melody)
     asked = options.keywords(descant.revise, locals() | {"song": opened})
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
-    check_sound(sound, output)
+    check_sound(sound, output, band=band, swing=swing)
     check_recording(opened, sound)
     plan = plan_outputs(
         output, [song, lyrics, take_from], takes, force, voice or opened.voice, sound=sound

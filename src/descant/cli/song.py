@@ -12,8 +12,11 @@ _PLAN = "The backing and its form"
 
 
 def sing(
-    backing: Annotated[Path, Argument(help="MIDI, MusicXML or a chord chart.")],
     output: options.Outputs,
+    backing: Annotated[
+        Path | None,
+        Argument(help="MIDI, MusicXML, a chord chart or a melody. Without one, descant writes it."),
+    ] = None,
     lyrics: Annotated[
         Path | None, Option(help="A text file of your words. A line of ... is written for you.")
     ] = None,
@@ -23,7 +26,10 @@ def sing(
     rhyme: options.Rhyme = None,
     direction: options.Direction = None,
     steer: options.Steer = None,
-    voice: Annotated[Literal["female", "male"], Option(help="Who sings.")] = "female",
+    voice: Annotated[
+        Literal["female", "male"] | None,
+        Option(help="Who sings. By default, female, or as suits a melody."),
+    ] = None,
     range: options.Range = None,
     harmony: Annotated[
         list[str] | None,
@@ -31,7 +37,7 @@ def sing(
     ] = None,
     form: Annotated[
         str | None,
-        Option(help="Rebuild the backing, as in verse,chorus,verse.", rich_help_panel=_PLAN),
+        Option(help="The order of sections, as in verse,chorus,verse.", rich_help_panel=_PLAN),
     ] = None,
     sections: Annotated[
         str | None,
@@ -43,6 +49,9 @@ def sing(
     key: Annotated[
         str | None, Option(help="The key to sing in, as in F#m.", rich_help_panel=_PLAN)
     ] = None,
+    chords: options.Chords = None,
+    band: options.Band = None,
+    swing: options.Swing = False,
     transpose: options.Transpose = 0,
     tempo: options.Tempo = None,
     takes: options.Takes = 1,
@@ -62,12 +71,23 @@ def sing(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Write words and a tune for a backing, and sing them."""
+    """Write words and a tune for a backing, or a whole song from words alone, and sing it."""
     from descant.audio import AudioOptions
     from descant.cli.outputs import check_sound, deliver, plan_outputs
 
-    asked = options.keywords(descant.write_song, locals())
+    typed = options.text_or_file(chords)
+    asked = options.keywords(descant.write_song, locals() | {"chords": typed})
+    inputs = [backing, lyrics, typed if isinstance(typed, Path) else None]
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
-    check_sound(sound, output, transpose=transpose, tempo=tempo, form=form)
-    plan = plan_outputs(output, [backing, lyrics], takes, force, voice, sound=sound)
+    check_sound(
+        sound,
+        output,
+        transpose=transpose,
+        tempo=tempo,
+        form=form,
+        chords=chords,
+        band=band,
+        swing=swing,
+    )
+    plan = plan_outputs(output, inputs, takes, force, voice or "female", sound=sound)
     deliver(descant.write_song(**asked), plan, sound, json)

@@ -17,7 +17,9 @@ Texts = Annotated[list[str] | None, Option(rich_help_panel=_AS_FOR)]
 
 
 def brief(
-    music: Annotated[Path, Argument(help="A backing, a song, or a melody named by --melody.")],
+    music: Annotated[
+        Path | None, Argument(help="A backing, a song or a melody; or none at all.")
+    ] = None,
     check: Annotated[
         Path | None, Option(metavar="ANSWER", help="Say what doesn't fit in this answer to it.")
     ] = None,
@@ -32,6 +34,8 @@ def brief(
     sections: Text = None,
     mute: Texts = None,
     key: Text = None,
+    chords: Text = None,
+    band: Text = None,
     tempo: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
     steer: Texts = None,
     line: Texts = None,
@@ -39,7 +43,7 @@ def brief(
     melody: Text = None,
 ) -> None:
     """Print a request for words that fit, to paste to any assistant or person."""
-    asked = _given(locals(), "check")
+    asked = _given(locals() | {"chords": options.text_or_file(chords)}, "check") | {"music": music}
     if check is None:
         say(descant.brief(**asked))
         note("Save the answer, and give it to `sing` or `revise` as --lyrics, with these options.")

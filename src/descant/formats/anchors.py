@@ -85,7 +85,7 @@ def _transposition(anchors: Ints, drawn: Notes) -> int:
 
 
 def harmony_anchors(score: Score) -> dict[str, Any] | None:
-    if not (score.keys or score.chords or score.swing):
+    if not (score.keys or score.chords or score.band or score.swing):
         return None
     return {
         "band": score.band,

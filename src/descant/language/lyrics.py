@@ -87,6 +87,18 @@ def lyrics_bytes(song: Song) -> bytes:
     return sheet_text((kind, lines) for kind, lines in sections if lines).encode()
 
 
+def stanzas_text(sheet: Sheet) -> str:
+    """The same for a sheet. A chorus that comes back is only named, so its blanks come back too."""
+    stanzas, latest = [], {}
+    for stanza in (x for x in sheet if x.lines):
+        kind, blank = stanza.kind or "verse", TypedLine("words", "...")
+        is_new = latest.get(kind) != stanza.lines or not kind.endswith("chorus")
+        lines = [_typed(Line(x.words)) if x.words else blank for x in stanza.lines]
+        stanzas.append((kind, lines * is_new))
+        latest[kind] = stanza.lines
+    return sheet_text(stanzas)
+
+
 def _typed(line: Line) -> TypedLine:
     """With the sound of each word that would else be said otherwise."""
     texts = [word.text for word in line.words]

@@ -11,7 +11,6 @@ import numpy as np
 from descant.errors import DescantError
 from descant.music.chords import ChordSpan
 from descant.music.keys import KeyChange
-from descant.music.naming import find_parts
 from descant.music.notes import Notes
 from descant.music.score import CONTROL_CHANGE, Event, Score
 from descant.music.time import Grid, Meter, Tempo
@@ -182,10 +181,9 @@ def trimmed(score: Score) -> Score:
     )
 
 
-def muted(score: Score, mute: str | Sequence[str]) -> Score:
-    """The score less the parts named, or numbered from 1 as `descant analyze` lists them."""
-    silent = find_parts(score, mute)
+def muted(score: Score, silent: Collection[int]) -> Score:
+    """The score less the parts with these indices."""
     parts = tuple(part for i, part in enumerate(score.parts) if i not in silent)
     if not any(len(part.notes) for part in parts):
-        raise DescantError("Every part is muted." if silent else "There are no notes in it.")
+        raise DescantError("Every part is muted.")
     return score.with_parts(parts)

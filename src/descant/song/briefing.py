@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from descant.analysis import Analysis
 from descant.errors import Advice, DescantError, warn
 from descant.formats import Music, as_score
 from descant.language.spelling import spoken
@@ -24,18 +25,19 @@ SUGGESTIONS = Limit(50, "suggestions")
 _OF_REVISION = "line", "section", "melody"
 
 
-def brief(music: Music, **options: Any) -> str:
+def brief(music: Music | Analysis | None = None, **options: Any) -> str:
     """A request for words that fit, to give to any chat model or person.
 
     Args:
-        music: A backing; or a song or a melody, for new words to its notes.
+        music: A backing, or None for a song that descant supplies one for; or a song or a melody,
+            for new words to its notes.
         options: Those of `write_song` for a backing, and else those of `revise`. Give the same
             ones to that call, with the answer as its `lyrics`.
     """
     return request_text(_brief(music, options))
 
 
-def check_words(music: Music, answer: str, **options: Any) -> list[Fault]:
+def check_words(music: Music | Analysis | None, answer: str, **options: Any) -> list[Fault]:
     """What doesn't fit in an answer to `brief(music, **options)`, as printable faults."""
     asked = _brief(music, options)
     return Checker(asked).faults(firsts_offered(answer, asked))
@@ -83,8 +85,9 @@ def _song_in(music: Music) -> Song | None:
     return music if isinstance(music, Song) else recover(as_score(music))
 
 
-def _brief(music: Music, options: dict[str, Any]) -> Brief:
-    is_sung = not options.get("mute") and _song_in(music)
+def _brief(music: Music | Analysis | None, options: dict[str, Any]) -> Brief:
+    given = music.score if isinstance(music, Analysis) else music
+    is_sung = given is not None and not options.get("mute") and _song_in(given)
     is_revision = is_sung or any(options.get(name) for name in _OF_REVISION)
     kind = RevisionRequest if is_revision else NewSongRequest
     if unfit := [name for name in options if name not in kind.__dataclass_fields__]:
@@ -94,7 +97,9 @@ def _brief(music: Music, options: dict[str, Any]) -> Brief:
     if isinstance(request, RevisionRequest):
         if request.shapes_tune:
             raise DescantError("Steering and a range shape a tune, and this one is written.")
-        region = revision_region(music, replace(request, redo="words"))
+        if given is None:
+            raise DescantError("Lines and sections are those of a song, and none was given.")
+        region = revision_region(given, replace(request, redo="words"))
     else:
         region = new_region(music, request)
     asked = Brief.of(paced(region), region.reworded, request.direction or "", request.explicit)

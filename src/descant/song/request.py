@@ -11,15 +11,17 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from inspect import signature
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, Self, TypeVar, get_args
 
 from descant.config import Config
 from descant.errors import Advice, DescantError, blaming, unknown
 from descant.files import PathLike
-from descant.formats import Music, read_text
+from descant.formats import Music, parse_chart, read_text
+from descant.formats.accompaniment import bands
 from descant.language.words import is_foreign, split_line
 from descant.limits import Limit
 from descant.music.keys import Key
+from descant.music.score import Score
 from descant.music.song import HARMONY_NAMES, HarmonyKind, Line, Song, VocalRange, Voice
 from descant.seeds import seeds_for
 from descant.song.plan.ties import parse_rhyme, rhymed
@@ -47,6 +49,9 @@ class SongRequest:
             or `{"song": ["stepwise"], "verse 2": ["lower"]}`.
         voice: `"female"` or `"male"`. By default a new song's is female, and an old one's is kept.
         range: The singer's range, as in `"A3-E5"`, in place of the voice's or the song's own.
+        band: One of descant's, to play the chords in place of the backing's own parts: `"pop"`,
+            `"ballad"`, `"folk"`, `"rock"`, `"waltz"` or `"piano"`. `"none"` leaves a melody bare.
+        swing: Whether to swing the eighth notes of the band and the voice.
         takes: How many takes to draw, with consecutive seeds.
         seed: The first take's. It is drawn at random if left out.
         temperature: For both words and tune. Lower is safer, and higher is wilder.
@@ -67,6 +72,8 @@ class SongRequest:
     steer: Steer = ()
     voice: Voice | None = None
     range: str | None = None
+    band: str | None = None
+    swing: bool = False
     takes: int = 1
     seed: int | None = None
     temperature: float = 1.0
@@ -83,6 +90,9 @@ class SongRequest:
             VocalRange.of(self.voice or "female", self.range)
         if self.lyrics_server:
             Config.chosen(self.lyrics_server, self.lyrics_model)
+        with blaming("band"):
+            if self.band not in (None, "none", *bands()):
+                raise unknown("band", str(self.band), bands())
         with blaming("title"):
             Limit(200, "characters").check(len(self.title or ""), "The title")
             syllables = len(Line(split_line(self.title or "")).syllables)
@@ -104,6 +114,11 @@ class SongRequest:
     @cached_property
     def seeds(self) -> Sequence[int]:
         return seeds_for(self.takes, self.seed, self.temperature)
+
+    @property
+    def by_seed(self) -> list[Self]:
+        """A request for each take alone."""
+        return [replace(self, takes=1, seed=seed) for seed in self.seeds]
 
     @cached_property
     def text(self) -> str | None:
@@ -131,11 +146,14 @@ class NewSongRequest(SongRequest):
     """The options of `write_song`: those of `SongRequest`, and these for the backing.
 
     Args:
-        form: An order to rebuild it in, as in `"verse,chorus,verse"`.
+        form: An order to rebuild it in, or with no backing that of the song, as in
+            `"verse,chorus,verse"`.
         sections: Its sections by bar, as in `"verse=5-12,chorus=13-20"`.
         mute: Parts to leave out, by name or by number from 1.
         key: The key to sing in, as in `"F#m"`.
-        chords: Other chords for some bars, as in `{13: "Am7 D7"}`.
+        chords: Other chords for some bars, as in `{13: "Am7 D7"}` or `"13=Am7 D7, 14=G"`. With no
+            backing, or a melody alone, also the chords to play: `"C G Am F"`,
+            `"verse=C G Am F, chorus=F G C C"`, or a Path to a chart.
         transpose: Semitones by which to move all but its drums first.
         tempo: Quarter notes a minute to bring it to first.
         harmony: Voices to add, as `harmonize` does: `"above"`, `"below"` or `"descant"`; or for
@@ -146,7 +164,7 @@ class NewSongRequest(SongRequest):
     sections: str | None = None
     mute: str | Sequence[str] = ()
     key: Key | str | None = None
-    chords: Mapping[int, str] | None = None
+    chords: Mapping[int, str] | str | os.PathLike[str] | None = None
     transpose: int = 0
     tempo: float | None = None
     harmony: str | Sequence[str] = ()
@@ -161,9 +179,38 @@ class NewSongRequest(SongRequest):
         with blaming("key"):
             return Key.parse(self.key) if isinstance(self.key, str) else self.key
 
+    @cached_property
+    def _typed_chords(self) -> Mapping[int, str] | str:
+        with blaming("chords"):
+            return read_text(x) if isinstance(x := self.chords or {}, os.PathLike) else x
+
+    @cached_property
+    def bar_chords(self) -> Mapping[int, str]:
+        """The `chords`, if they are for numbered bars."""
+        if not isinstance(typed := self._typed_chords, str):
+            return typed
+        _, *items = re.split(r"(?:^|[,;])\s*(\d{1,6})\s*=", typed)
+        return dict(zip(map(int, items[::2]), items[1::2], strict=True))
+
+    @cached_property
+    def chart(self) -> Score | None:
+        """The `chords`, if they are a progression or a chart. Numerals count from the `key`."""
+        if self.bar_chords or not isinstance(typed := self._typed_chords, str):
+            return None
+        text = re.sub(r"(?:^|[,;])\s*([a-zA-Z][\w -]{0,20})=", r"\n\1: ", typed)
+        has_key = self.stated_key and not re.search(r"(?i)\bkey\b", text)
+        with blaming("chords"):
+            return parse_chart(f"key: {self.options['key']}\n{text}" if has_key else text)
+
+    @property
+    def changes_backing(self) -> bool:
+        changes = self.sections, self.mute, self.key, self.chords, self.transpose, self.tempo
+        return any(changes)
+
     @property
     def options(self) -> dict[str, Any]:
-        return super().options | {"key": self.stated_key and self.stated_key.name}
+        key = self.stated_key and self.stated_key.name
+        return super().options | {"key": key, "chords": self._typed_chords or None}
 
 
 @dataclass(frozen=True, kw_only=True)

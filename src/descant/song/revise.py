@@ -182,7 +182,7 @@ def _chosen_lines(song: Song, request: RevisionRequest) -> list[int]:
 
 
 def _what_to_redo(song: Song, request: RevisionRequest, has_lines: bool) -> Redo | None:
-    """None if nothing is to be, as when only the voice changes."""
+    """None if nothing is to be, as when only the voice or the band changes."""
     if not _has_words(song):
         if request.redo not in (None, "words") or has_lines or request.shapes_tune:
             advice = Advice("Write them all first", "redo", "words")
@@ -194,7 +194,7 @@ def _what_to_redo(song: Song, request: RevisionRequest, has_lines: bool) -> Redo
         return "both" if request.shapes_tune else "words"
     if request.shapes_tune or has_lines:
         return "tune" if request.shapes_tune else "both"
-    if not request.voice:
+    if not (request.voice or request.band or request.swing):
         raise DescantError(
             "Say what to revise.",
             Advice("Name lines", "line"),

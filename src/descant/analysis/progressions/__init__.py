@@ -2,9 +2,10 @@
 
 from descant.analysis.progressions.search import (
     Character,
+    chord_model,
     chords_for,
     closing_kind,
     draw_progressions,
 )
 
-__all__ = ["Character", "chords_for", "closing_kind", "draw_progressions"]
+__all__ = ["Character", "chord_model", "chords_for", "closing_kind", "draw_progressions"]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,6 +25,9 @@ from descant.music.notes import Notes
 from descant.music.song import Section
 from descant.music.time import Grid
 from descant.nn.sampling import Rule, Sampling, sample
+
+if TYPE_CHECKING:
+    from descant.analysis.progressions.model import ChordModel
 
 _DRAFTS = 48
 _CHUNK = 8  # steps of a melody that are chosen at a time, with as many more in view
@@ -149,6 +153,14 @@ def draw_progressions(
     return steps.spans(_tidied(tokens, steps))
 
 
+def chord_model(folder: PathLike | None = None) -> "ChordModel":
+    """It is too small to gain from a GPU."""
+    from descant.analysis.progressions.model import ChordModel
+    from descant.nn.device import find_device
+
+    return ChordModel.ready(folder, find_device("cpu"))
+
+
 def closing_kind(kinds: Sequence[str]) -> str:
     """The kind of section whose chords come home."""
     return next(kind for kind in ("chorus", "verse", *kinds) if kind in kinds)
@@ -180,10 +192,9 @@ def _drafts(
     folder: PathLike | None = None,
 ) -> tuple[Ints, Floats, Floats]:
     """Tokens (drafts, steps, fields) for a step a mask; their likelihoods; and what masks kept."""
-    from descant.analysis.progressions.model import ChordDecoder, ChordModel
-    from descant.nn.device import find_device
+    from descant.analysis.progressions.model import ChordDecoder
 
-    decoder = ChordDecoder(ChordModel.ready(folder, find_device("cpu")), steps, past, _DRAFTS)
+    decoder = ChordDecoder(chord_model(folder), steps, past, _DRAFTS)
     drawn = sample(decoder, [TriadRule(masks, biases)], Sampling(temperature, min_p=0.02), rng)
     columns = zip(
         *((x.tokens, x.log_prob, x.log_kept) for x in islice(drawn, len(masks))), strict=True

@@ -17,7 +17,7 @@ from descant.song.writer import SongRegion, SongWriter, line_spans
 # The other options shape a plan, which these models don't have.
 _OBEYED = {
     "lyrics", "voice", "mute", "key", "transpose", "tempo", "takes", "seed", "temperature",
-    "search", "model", "explicit", "device",
+    "search", "model", "explicit", "device", "band", "swing",
 }  # fmt: skip
 
 

@@ -1,8 +1,7 @@
 """Training the chord model on the chords that are heard in a song corpus's backings."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,9 +13,10 @@ from descant.analysis import Analysis
 from descant.analysis.progressions.model import ChordModel, model_inputs
 from descant.analysis.progressions.steps import IN_KEY, TRIAD, UNTOLD, ChordSteps
 from descant.arrays import Ints
-from descant.music.song import Section, Song
+from descant.music.song import Song
 from descant.nn.transformer import Shape
 from descant.settings import settings
+from descant.song.band import sung_form
 from descant.training.corpora.songs import SongCorpus
 from descant.training.corpora.store import SPLITS, Split
 from descant.training.recipe import Recipe
@@ -24,7 +24,6 @@ from descant.training.tasks import Task
 
 CHARACTER = "traditional", "bright", "chromatic", "restless"  # cues that sum up a whole song
 FORM = "kind", "place", "left"
-_LONGEST_BREATH = 2  # bars between two stanzas of one section
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,10 @@ class SongChords:
         analysis = Analysis.of_song(song)
         grid, bar_lines = analysis.grid, song.backing.tempo.seconds(analysis.grid.bar_ticks)
         steps = ChordSteps.of(grid, analysis.keys, song.notes)
-        steps = steps.in_form(list(_sections(song)), float(np.median(np.diff(bar_lines))))
+        form = list(sung_form(song))
+        if all(x.kind != "chorus" for x in form):  # Then no stanza is known to be a verse.
+            form = [replace(x, kind=x.kind.replace("verse", "")) for x in form]
+        steps = steps.in_form(form, float(np.median(np.diff(bar_lines))))
         tokens = steps.tokens(analysis.chords)
         triads, minor = tokens[:, TRIAD], steps.cue("minor")
         steps = steps.told(
@@ -63,24 +65,6 @@ class SongChords:
         steps, own = replace(steps, tune=steps.tune * has_tune), at.clip(max=len(steps) - 1)
         targets = {"tokens": self.tokens[own], "is_scored": at == own}
         return model_inputs(steps, own, self.tokens[own - 1]) | targets
-
-
-def _sections(song: Song) -> Iterator[Section]:
-    """Stanzas of one kind joined, from the bar line nearest to their first note, and the band's
-    bars around them. Where no stanza comes back, none is known to be a verse."""
-    grid = song.backing.grid
-    middles = (grid.bar_ticks[:-1] + grid.bar_ticks[1:]) // 2 - song.backing.early_ticks
-    has_chorus = any(section.kind == "chorus" for section in song.sections)
-    starts = [(0, "intro")]
-    for stanza, following in pairwise([*song.sections, None]):
-        start = int(middles.searchsorted(stanza.lines[0].notes[0].start))
-        starts.append((start, stanza.kind if has_chorus else ""))
-        if not following or following.bars.start - stanza.bars.stop > _LONGEST_BREATH:
-            stop = stanza.bars.stop + (stanza.bars.stop - start) % 2
-            starts.append((stop, "break" if following else "outro"))
-    firsts = [next(run) for _, run in groupby(starts, lambda start: start[1])]
-    for (start, kind), (stop, _) in pairwise([*firsts, (grid.bars, "")]):
-        yield Section(kind, range(start, stop))
 
 
 class ChordTask(Task):
@@ -103,7 +87,7 @@ class ChordTask(Task):
         rows, context = [], self.model.shape.context
         for index in rng.choice(len(self.songs[split]), size, p=self.chances[split]):
             song = self.songs[split][index]
-            first = max(rng.integers(-8, max(len(song.steps) - context + 8, 1)), 0)
+            first = max(int(rng.integers(-8, max(len(song.steps) - context + 8, 1))), 0)
             groups = FORM, ("pace",), CHARACTER, *zip(CHARACTER)
             untold = [x for group in groups if rng.random() < self.data.untold_share for x in group]
             has_tune = rng.random() < self.data.tune_share
