@@ -15,6 +15,7 @@ from descant.audio import AudioOptions
 from descant.cli.console import EXIT_MISSED, say, say_json
 from descant.errors import DescantError
 from descant.files import claim_names
+from descant.formats.chart_writer import chart_text
 from descant.music.naming import pitch_name
 from descant.music.song import Song, Voice
 from descant.music.take import Take
@@ -125,7 +126,7 @@ def deliver(takes: Sequence[Take], plan: OutputPlan, sound: AudioOptions, json: 
         takes,
         sound=sound,
         json=json,
-        details=lambda x: {"lines": _lines(x), "other_voices": _voices(x)},
+        details=lambda x: {"lines": _lines(x), "other_voices": _voices(x), "chart": _chart(x)},
     )
     kept = [path for path in plan.paths if not saving.format_of(path).is_audio]
     try:
@@ -150,6 +151,8 @@ def _say_take(take: Take, title: str) -> None:
             say(f"\n{heading}")
         say(f"{line['line']:3}  {line['text']}")
     say()
+    if "chords" in take.models:
+        say(f"The chords that descant chose. Save them with -o song.crd.\n\n{_chart(take)}")
     if kept := len(take.spans) - len(new):
         say(f"{kept} of {len(take.spans)} lines are as they were.")
     for voice in _voices(take):
@@ -157,6 +160,11 @@ def _say_take(take: Take, title: str) -> None:
     for label, names in (("Holds", take.holds), ("Misses", take.misses)):
         if names:
             say(f"{label}: {', '.join(names)}")
+
+
+def _chart(take: Take) -> str | None:
+    """Its chords, if descant chose them."""
+    return chart_text(cast(Song, take.music), words=False) if "chords" in take.models else None
 
 
 def _voices(take: Take) -> list[dict[str, Any]]:

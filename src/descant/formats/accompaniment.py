@@ -189,7 +189,7 @@ def _played(
     basses, voicing = _bass_line(chords), tuple[int, ...]([player.centre])
     is_bass, strum = "R" in player.bars[_PULSING], round(player.strum * quarter)
     for bar in bars:
-        pattern = ("R - -" if is_bass else "X - -") if bar.rings else player.bars[bar.style]
+        pattern = ("R - - -" if is_bass else "X - - -") if bar.rings else player.bars[bar.style]
         strokes, first = list(_strokes(pattern, bar)), bisect_right(ends, bar.beats[0])
         for at in range(first, min(bisect_left(ends, bar.beats[-1]) + 1, len(spans))):
             start, end = max(spans[at].start_tick, bar.beats[0]), min(ends[at], bar.beats[-1])
@@ -197,7 +197,8 @@ def _played(
                 continue
             own = [stroke for stroke in strokes if start < stroke[0] < end]
             _, sign, gain = [stroke for stroke in strokes if stroke[0] <= start][-1]
-            opening = "x" if strokes[0][1] == "." and not own else strokes[0][1]
+            is_brief = len(own) < {".": 1, "a": 2}.get(strokes[0][1], 0)  # to be heard as a chord
+            opening = "x" if is_brief else strokes[0][1]
             own.insert(0, (start, sign if sign in "Xxo" else opening, gain))
             voicing = _voiced(chords[at], voicing, player.centre)
             shape = _spread(voicing, chords[at], player)

@@ -28,7 +28,9 @@ def swung(score: Score) -> Score:
 
     def moved(notes: Notes) -> Notes:
         start, end = (swung_ticks(ticks, score.grid) for ticks in (notes.start, notes.end))
-        end = np.where(end > start, end, start + notes.end - notes.start)
+        lengths = notes.end - notes.start
+        is_short = (end == start) | (6 * lengths < score.ticks_per_quarter)
+        end = np.where(is_short, start + lengths, end)
         return replace(notes, start=start, end=end).restruck()
 
     parts = tuple(replace(part, notes=moved(part.notes)) for part in score.parts)
