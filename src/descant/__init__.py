@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from descant.music.score import Score as Score
     from descant.music.song import Song as Song
     from descant.music.take import Take as Take
+    from descant.piano.accompany import accompany as accompany
+    from descant.piano.fill import fill as fill
     from descant.piano.generate import compose as compose
     from descant.piano.generate import continue_piece as continue_piece
     from descant.piano.generate import redo_section as redo_section
@@ -26,6 +28,8 @@ _HOMES = {
     "Score": "music.score",
     "Song": "music.song",
     "Take": "music.take",
+    "accompany": "piano.accompany",
+    "fill": "piano.fill",
     "compose": "piano.generate",
     "continue_piece": "piano.generate",
     "redo_section": "piano.generate",

@@ -9,6 +9,8 @@ from difflib import get_close_matches
 _CALLS = {
     "sing": "write_song",
     "revise": "revise",
+    "fill": "fill",
+    "accompany": "accompany",
     "harmonize": "harmonize",
     "continue": "continue_piece",
 }

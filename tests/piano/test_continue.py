@@ -17,10 +17,10 @@ from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.time import TempoMap
 from descant.piano import search
+from descant.piano.closing import basses
 from descant.piano.features import FEATURES, holding
 from descant.piano.model import PianoModel, PrefixCache
 from descant.piano.scoring import echoes
-from descant.piano.search import basses
 from descant.piano.tokens import Quantizer
 
 NOCTURNE, POP = EXAMPLES / "prime.mid", EXAMPLES / "pop-prime.mid"

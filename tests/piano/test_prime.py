@@ -167,7 +167,7 @@ def test_a_later_tempo_adds_no_silent_bars_to_a_shorter_take(tmp_path):
 
 
 def test_typed_chords_stop_at_the_cut_and_the_key_asked_for_follows(tmp_path):
-    chart = FAULTS.parent / "charts/colour-chords.txt"  # It has drums, which play on.
+    chart = FAULTS.parent / "charts/colour-chords.txt"
     (take,) = descant.continue_piece(chart, from_bar=5, bars=1, key="Ebm", seed=1)
     take.save(tmp_path / "take.mid")
     score, cut = descant.read(tmp_path / "take.mid"), take.spans[-1].start_tick

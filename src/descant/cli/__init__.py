@@ -18,6 +18,8 @@ COMMANDS = {
     "demo": "demo",
     "continue": "piano:continue_",
     "compose": "piano:compose",
+    "fill": "piano:fill",
+    "accompany": "piano:accompany",
     "sing": "song:sing",
     "revise": "revise",
     "harmonize": "harmonize",

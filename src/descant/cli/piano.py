@@ -1,4 +1,4 @@
-"""descant continue and descant compose"""
+"""descant continue, compose, fill and accompany"""
 
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -17,16 +17,21 @@ if TYPE_CHECKING:
 
 _LENGTH = "Length (eight bars by default, or 20 seconds without a grid)"
 
+Steer = Annotated[
+    list[str] | None,
+    Option(help="Features, styles or controls, as in soft,block-chords,not-in-key."),
+]
+Key = Annotated[str | None, Option(help="Keep to a key, as in F#m.")]
+Range = Annotated[str | None, Option(help="Keep to a range, as in C3-C6. C4 is middle C.")]
+Search = Annotated[bool, Option(help="Without it, each take is one unchecked draw.")]
+
 
 def continue_(
     prime: Annotated[
         Path, Argument(help="The music to go on from: MIDI, MusicXML or a chord chart.")
     ],
     output: options.Outputs,
-    steer: Annotated[
-        list[str] | None,
-        Option(help="Features, styles or controls, as in soft,block-chords,not-in-key."),
-    ] = None,
+    steer: Steer = None,
     notes: Annotated[int | None, Option(help="So many notes.", rich_help_panel=_LENGTH)] = None,
     bars: Annotated[int | None, Option(help="So many bars.", rich_help_panel=_LENGTH)] = None,
     seconds: Annotated[
@@ -35,10 +40,8 @@ def continue_(
     ending: Annotated[
         bool, Option("--ending", help="Then close the piece.", rich_help_panel=_LENGTH)
     ] = False,
-    key: Annotated[str | None, Option(help="Keep to a key, as in F#m.")] = None,
-    range: Annotated[
-        str | None, Option(help="Keep to a range, as in C3-C6. C4 is middle C.")
-    ] = None,
+    key: Key = None,
+    range: Range = None,
     track: Annotated[
         list[str] | None, Option(help="Go on from this part alone, by name or number.")
     ] = None,
@@ -48,7 +51,7 @@ def continue_(
         list[str] | None,
         Option(metavar="FILE.py:FUNCTION", help="Run a test of your own on every chunk."),
     ] = None,
-    search: Annotated[bool, Option(help="Without it, each take is one unchecked draw.")] = True,
+    search: Search = True,
     takes: options.Takes = 1,
     seed: options.Seed = None,
     temperature: options.Temperature = 1.0,
@@ -99,15 +102,87 @@ def compose(
     deliver(played, files, sound, json, by_section=True)
 
 
+def fill(
+    piece: Annotated[Path, Argument(help="The music to change: MIDI or MusicXML.")],
+    output: options.Outputs,
+    bars: Annotated[
+        list[str] | None, Option(help="The bars to play anew, as in 4, 21-24 or 3-4,7-8.")
+    ] = None,
+    seconds: Annotated[str | None, Option(help="Or the time, as in 10-14.")] = None,
+    track: Annotated[
+        list[str] | None, Option(help="Play this part alone anew, by name or number.")
+    ] = None,
+    steer: Steer = None,
+    key: Key = None,
+    range: Range = None,
+    search: Search = True,
+    takes: options.Takes = 1,
+    seed: options.Seed = None,
+    temperature: options.Temperature = 1.0,
+    model: options.Model = None,
+    device: options.Device = None,
+    soundfont: options.Soundfont = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Play any bars of a piece anew, and keep the rest."""
+    from descant.audio import AudioOptions
+    from descant.cli.outputs import plan_outputs
+    from descant.piano.fill import fill
+
+    asked, sound = options.keywords(fill, locals()), AudioOptions(soundfont=soundfont)
+    plan = plan_outputs(output, [piece], takes, force, has_vocal=False, sound=sound)
+    deliver(fill(**asked), plan, sound, json)
+
+
+def accompany(
+    melody: Annotated[Path, Argument(help="The tune: MIDI or MusicXML.")],
+    output: options.Outputs,
+    chords: Annotated[
+        str | None, Option(metavar="CHART", help='Chords to follow: a file, or as in "C | F G".')
+    ] = None,
+    hands: Annotated[int, Option(help="2 for a whole piano part, 1 for a left hand.")] = 2,
+    track: Annotated[str | None, Option(help="The melody's part, by name or number.")] = None,
+    steer: Steer = None,
+    key: Key = None,
+    range: Range = None,
+    search: Search = True,
+    takes: options.Takes = 1,
+    seed: options.Seed = None,
+    temperature: options.Temperature = 1.0,
+    model: options.Model = None,
+    device: options.Device = None,
+    soundfont: options.Soundfont = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Play a piano part under a melody."""
+    from descant.audio import AudioOptions
+    from descant.cli.outputs import plan_outputs
+    from descant.piano.accompany import accompany, chart_file
+
+    asked, sound = options.keywords(accompany, locals()), AudioOptions(soundfont=soundfont)
+    inputs = [melody, chart_file(chords)]
+    plan = plan_outputs(output, inputs, takes, force, has_vocal=False, sound=sound)
+    deliver(accompany(**asked), plan, sound, json, with_chords=True)
+
+
 def deliver(
     takes: Sequence["Take"],
     plan: "OutputPlan",
     sound: "AudioOptions",
     json: bool,
     by_section: bool = False,
+    with_chords: bool = False,
 ) -> None:
     """Say which features hold in each take, and save them all."""
     from descant.cli.outputs import hand_over
+    from descant.formats import as_score
+    from descant.formats.chart_writer import chart_text
+
+    def details(take: "Take") -> dict[str, object]:
+        chords = {"chords": chart_text(as_score(take.music), words=False)} if with_chords else {}
+        return {"spans": list(map(asdict, take.spans)), **chords}
 
     if not json:
         say(f"Seed {takes[0].seed}")
@@ -118,4 +193,6 @@ def deliver(
                 sections = "".join(f"\n  {name}: {', '.join(x)}" for name, x in own if x)
                 if names := getattr(take, verb):
                     say(f"{title}:{sections}" if by_section else f"{title}: {', '.join(names)}")
-    hand_over(takes, plan, sound, json, lambda take: {"spans": list(map(asdict, take.spans))})
+            if with_chords:
+                say(str(details(take)["chords"]).rstrip())
+    hand_over(takes, plan, sound, json, details)

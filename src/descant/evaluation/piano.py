@@ -13,13 +13,13 @@ from descant.music.notes import TimedNotes
 from descant.music.score import Score
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
+from descant.piano.closing import basses
 from descant.piano.decoding import SteeredModel
 from descant.piano.generate import continue_piece
 from descant.piano.measures import Test
 from descant.piano.model import Prefill
 from descant.piano.request import own_feature
 from descant.piano.scoring import density, echoes
-from descant.piano.search import basses
 from descant.steering.adapters import steer
 from descant.training.controls import style_examples
 from descant.training.corpora.piano import PianoCorpus

@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from descant import progress
 from descant.arrays import Bools, Floats, Ints, nearest
+from descant.errors import Advice, DescantError
 from descant.files import PathLike
 from descant.music.notes import TimedNotes
 from descant.nn.device import fast_dtype, find_device
@@ -19,7 +20,8 @@ from descant.nn.sampling import Decoder, Rule, Sampling, sample
 from descant.nn.weights import weights_path
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS, Chunk, PartialChunk
-from descant.piano.model import PianoDecoder, PianoModel, Prefill
+from descant.piano.lookahead import Lookahead
+from descant.piano.model import Heads, PianoDecoder, PianoModel, Prefill
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import DURATION, END, PITCH, SHIFT, SIZES, VELOCITY, Quantizer
 from descant.steering.adapters import Adapter, Guided, ready_adapter, steer
@@ -41,6 +43,7 @@ class SteeredModel:
     adapters: tuple[Adapter, ...] = ()
     guidance: float = GUIDANCE
     sampling: Sampling = SAMPLING
+    lookahead: Lookahead | None = None
 
     @classmethod
     def load(
@@ -54,9 +57,19 @@ class SteeredModel:
 
     @property
     def fingerprints(self) -> dict[str, str]:
-        """Of the model and of each adapter, by name."""
+        """Of the model and of each add-on, by name."""
         adapters = {adapter.name: adapter.fingerprint for adapter in self.adapters}
-        return {self.model.kind: self.model.fingerprint} | adapters
+        return {x.kind: x.fingerprint for x in (self.model, self.lookahead) if x} | adapters
+
+    def with_lookahead(self, folder: PathLike | None) -> Self:
+        """With the folder's look-ahead, if it has one."""
+        if not (path := weights_path(Lookahead.kind, folder)).exists():
+            return self
+        lookahead = Lookahead.ready(folder, self.model.device, fast_dtype(self.model.device))
+        if lookahead.base != self.model.fingerprint:
+            advice = Advice("Remove it, or train another", command="train piano-lookahead")
+            raise DescantError(f"{path} was trained for another model.", advice)
+        return replace(self, lookahead=lookahead)
 
     def with_adapters(self, paths: Sequence[Path]) -> Self:
         more = (ready_adapter(path, self.model.fingerprint, self.model.device) for path in paths)
@@ -81,19 +94,25 @@ class SteeredModel:
             progress.report("Drawing", first + len(own), len(contexts))
         return np.concatenate(steps), Chunk.pile(chunks)
 
-    def decoder(self, prefill: Prefill, requests: Sequence[Iterable[str]]) -> Decoder:
+    def decoder(
+        self, prefill: Prefill, requests: Sequence[Iterable[str]], heads: Heads | None = None
+    ) -> Decoder:
         """A row for each request. They are dealt evenly, in order, to the prefill's contexts."""
         adapter_biases = steer(self.adapters, requests).adapter_biases
-        return guided_decoder(prefill, len(requests), adapter_biases, self.guidance)
+        return guided_decoder(prefill, len(requests), adapter_biases, self.guidance, heads)
 
 
 def guided_decoder(
-    prefill: Prefill, rows: int, adapter_biases: torch.Tensor | None, guidance: float = GUIDANCE
+    prefill: Prefill,
+    rows: int,
+    adapter_biases: torch.Tensor | None,
+    guidance: float = GUIDANCE,
+    heads: Heads | None = None,
 ) -> Decoder:
     if adapter_biases is None or guidance == 1:
-        return PianoDecoder(prefill, rows, adapter_biases)
+        return PianoDecoder(prefill, rows, adapter_biases, heads)
     pairs = torch.stack([adapter_biases, torch.zeros_like(adapter_biases)], 1).flatten(0, 1)
-    return Guided(PianoDecoder(prefill, 2 * rows, pairs), guidance)
+    return Guided(PianoDecoder(prefill, 2 * rows, pairs, heads), guidance)
 
 
 class DecodingState:

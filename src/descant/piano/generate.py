@@ -5,7 +5,7 @@ Another job is another `Piece`, whose `next_region` has other fixed music around
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from descant.piano.plan import Plan, read_plan
 from descant.piano.prime import Prime
 from descant.piano.request import DrawOptions, PianoRequest, Steer, load_test, split_steer
 from descant.seeds import seeds_for
+
+if TYPE_CHECKING:
+    from descant.piano.search import ChunkSearch
 
 SPARSE_SECONDS = 3  # so long with under a note a second suggests that the prime had ended
 
@@ -182,30 +185,46 @@ def _generate(
     options: Mapping[str, Any],
     first_place: int = 0,
 ) -> list[Take]:
-    """Fill a region for each section in turn. Each place in the piece has its own random stream."""
+    """Fill a region for each section in turn."""
     prime = piece.prime
     for i, section in enumerate(sections):
         section.check(None if i else prime.notes)
 
+    requests = [x for one in sections for x in ([one, one.closing] if one.ending else [one])]
+    searches, used = load_searches(requests, prime, draw, first_place, bool(piece.later))
+    pieces = [piece] * draw.takes
+    for search in searches:
+        regions = search.fill([piece.next_region(search.request) for piece in pieces])
+        pieces = list(map(Piece.with_region, pieces, regions))
+    recorded = {**options, **draw.recorded}
+    return [x.take(draw.seed, recorded | {"take": i}, used) for i, x in enumerate(pieces, 1)]
+
+
+def load_searches(
+    requests: Sequence[PianoRequest],
+    prime: Prime,
+    draw: DrawOptions,
+    first_place: int = 0,
+    looks_ahead: bool = True,
+) -> tuple[list["ChunkSearch"], dict[str, str]]:
+    """A search for each request, with its own random stream; and the models' fingerprints."""
     # Torch is imported only now, so that a bad request is refused at once.
     from descant.piano.decoding import SteeredModel
     from descant.piano.model import PrefixCache
     from descant.piano.search import ChunkSearch
 
     base = SteeredModel.load(draw.model, draw.device, draw.temperature)
-    requests = [x for one in sections for x in ([one, one.closing] if one.ending else [one])]
-    models = [base.with_adapters(request.controls) for request in requests]
-    cache, pieces = PrefixCache(base.model), [piece] * draw.takes
-    for place, (request, steered) in enumerate(zip(requests, models, strict=True), first_place):
+    base = base.with_lookahead(draw.model) if looks_ahead else base
+    cache, searches = PrefixCache(base.model), []
+    for place, request in enumerate(requests, first_place):
+        steered = base.with_adapters(request.controls)
         rng = np.random.default_rng([draw.seed if request.seed is None else request.seed, place])
         own = (name for x in steered.adapters[len(base.adapters) :] for name in x.shape.names)
         names = (*request.built_in, *own)
-        search = ChunkSearch(steered, cache, prime.quantizer, request, names, rng, draw.search)
-        regions = search.fill([piece.next_region(request) for piece in pieces])
-        pieces = list(map(Piece.with_region, pieces, regions))
-    used = {name: x for steered in models for name, x in steered.fingerprints.items()}
-    recorded = {**options, **draw.recorded}
-    return [x.take(draw.seed, recorded | {"take": i}, used) for i, x in enumerate(pieces, 1)]
+        searches.append(
+            ChunkSearch(steered, cache, prime.quantizer, request, names, rng, draw.search)
+        )
+    return searches, {name: x for one in searches for name, x in one.steered.fingerprints.items()}
 
 
 def _say_what_is_left_out(prime: Prime, advice: Advice | None = None) -> None:
@@ -214,6 +233,9 @@ def _say_what_is_left_out(prime: Prime, advice: Advice | None = None) -> None:
         bar = prime.analysis.grid.bar_at(prime.end_tick or 0) + 1
         lost = " and ".join(f"{n} note{'s' * (n > 1)} of {name}" for name, n in counts.items())
         others = [advice] if advice and len(counts) > 1 else []
+        others.append(Advice("Keep what follows a passage", command="fill"))
+        if not len(prime.notes):
+            others.append(Advice("Put a piano part under a melody", command="accompany"))
         warn(f"Left out from bar {bar} on, where the new notes take over: {lost}.", *others)
 
 

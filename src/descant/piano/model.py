@@ -1,6 +1,6 @@
 """The piano model: a transformer over notes, and how it reads a context and goes on from it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -16,6 +16,8 @@ from descant.nn.model import Model
 from descant.nn.transformer import Shape, Transformer
 from descant.piano import tokens
 from descant.piano.tokens import BAR_PLACES, END, PLACE, SHIFT, SHIFTS, SIZES, Quantizer
+
+Heads = Callable[[Tensor, Tensor, Tensor | None], Tensor]  # as FieldHeads is called
 
 
 class PianoModel(Model):
@@ -131,17 +133,20 @@ class PianoDecoder:
 
     fields = len(SIZES)
 
-    def __init__(self, prefill: Prefill, rows: int, adapter_biases: Tensor | None) -> None:
+    def __init__(
+        self, prefill: Prefill, rows: int, adapter_biases: Tensor | None, heads: Heads | None = None
+    ) -> None:
         """The rows are dealt evenly, in order, to the contexts. Each has its biases."""
         prefill = prefill.fork(rows // len(prefill.last))
         self.cache, self.since, self.last = prefill.cache, prefill.since, prefill.last
         self.model, self.rows, weight = prefill.model, rows, prefill.model.embedding.weight
+        self.heads = heads or prefill.model.heads
         self.adapter_biases = None if adapter_biases is None else adapter_biases.to(weight)
 
     def logits(self, drawn: Ints) -> Floats:
         if not drawn.shape[1]:
             self.state = self.model(self.last, self.cache, self.adapter_biases, self.since)
-        logits = self.model.heads(self.state, self._step(drawn), self.adapter_biases)
+        logits = self.heads(self.state, self._step(drawn), self.adapter_biases)
         return logits[:, 0].float().cpu().numpy()
 
     def advance(self, step: Ints) -> None:

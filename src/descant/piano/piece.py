@@ -1,7 +1,7 @@
 """A piece as it grows: the region that is filled next, and the take that the piece becomes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count, groupby, pairwise, product
 from string import ascii_uppercase
@@ -20,74 +20,15 @@ from descant.music.take import ENDING, PRIME, Span, Take
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.features import holding
 from descant.piano.prime import Prime, just_after
+from descant.piano.region import Bounds, Region
 from descant.piano.request import PianoRequest
 from descant.piano.tokens import on_keyboard
 
 DEFAULT_BARS, DEFAULT_SECONDS = 8, 20.0
 CLEAR_SECONDS = 0.05  # a count of notes may end mid-chord, and the rest must not follow as a flam
 BREATH_SECONDS = 0.25, 1.5  # before a repeat, where there are no bars to wait for
-LONGEST_WAIT = 2.0  # seconds of silence before a region that the model is told about
+SECTIONS = "sections_kept"  # among a take's options: how many of its spans are sections
 KEY_NOTES = 300  # the latest, which tell the key to end in
-
-
-@dataclass(frozen=True)
-class Region:
-    """A stretch of a piece to fill: what is asked, what is fixed around it, and its notes so far.
-
-    It runs for its request's count of notes, or `until` a time, or until it comes to rest.
-    """
-
-    request: PianoRequest
-    before: TimedNotes  # all the music before it
-    start: float  # seconds, as all its times are
-    until: float = np.inf
-    damped: bool = False  # its notes end at `until` too, as at a bar line
-    after: "Region | None" = None  # the fixed music that it must lead into
-    tonic: int | None = None  # the pitch class that it closes on, if it is an ending
-    notes: TimedNotes = field(default_factory=lambda: TimedNotes.join([]))
-    is_full: bool = False
-
-    @property
-    def music(self) -> TimedNotes:
-        return TimedNotes.join([self.before, self.notes])
-
-    @property
-    def due(self) -> int:
-        """How many notes to draw next."""
-        wanted = self.request.notes
-        return min(CHUNK_NOTES, wanted - len(self.notes)) if wanted else CHUNK_NOTES
-
-    @property
-    def share_done(self) -> float:
-        if self.is_full or not len(self.notes):
-            return self.is_full
-        if self.request.notes:
-            return len(self.notes) / self.request.notes
-        return float(self.notes.start[-1] - self.start) / (self.until - self.start)
-
-    @property
-    def is_overdue(self) -> bool:
-        """Whether its first note comes after a longer wait than the model is told about."""
-        is_first = len(self.before) and not len(self.notes)
-        return bool(is_first and self.before.start[-1] < self.start - LONGEST_WAIT)
-
-    @property
-    def last(self) -> TimedNotes:
-        """The note that the next is timed from, or a stand-in at the start or after a silence."""
-        latest = self.notes[-1:] if len(self.notes) else self.before[-1:]
-        if len(latest) and not self.is_overdue:
-            return latest
-        start = np.array([self.start - LONGEST_WAIT * len(latest)])
-        return TimedNotes(start, start, np.zeros(1, np.int64), np.zeros(1, np.int64))
-
-    def extended(self, drawn: TimedNotes) -> Self:
-        """With as many of the drawn notes as it has room for."""
-        kept = drawn[drawn.start < self.until - 1e-6]
-        if self.damped:
-            kept = replace(kept, end=np.minimum(kept.end, self.until))
-        notes = TimedNotes.join([self.notes, kept]).restruck()
-        is_full = len(kept) < len(drawn) or len(notes) == self.request.notes
-        return replace(self, notes=notes, is_full=is_full)
 
 
 @dataclass(frozen=True)
@@ -104,10 +45,9 @@ class Piece:
     def after(cls, prime: Prime, keep_spans: bool = False) -> Self:
         """To go on from `prime`, which is one span unless it keeps those that it was saved with."""
         end = int(prime.score.tempo.ticks(prime.next_onset))
-        take = recorded_take(prime.score) if keep_spans and _has_track(prime.score) else None
         spans = [
             replace(span, end_tick=min(span.end_tick, end))
-            for span in (take.spans if take else ())
+            for span in (recorded_sections(prime.score) if keep_spans else ())
             if span.start_tick < min(end, prime.analysis.score.end_tick)
         ]
         if spans and spans[-1].name == ENDING:  # It no longer ends the piece.
@@ -118,7 +58,7 @@ class Piece:
     def without(cls, music: Music, name: str) -> Self:
         """A take, or the file that it was saved as, with its last span of that name emptied."""
         take = recorded_take(score := as_score(music))
-        if not (take and take.spans):
+        if not (take and (spans := _sections(take))):
             raise DescantError(
                 "It has no sections to redo: descant's piano didn't play it, "
                 "or another program has saved it without descant's record."
@@ -128,7 +68,6 @@ class Piece:
                 f"It has no sections to redo: they are on a track named {CONTINUATION}, "
                 "and it has none. If you renamed or merged that track, restore it."
             )
-        spans = take.spans
         places = {span.name: i for i, span in enumerate(spans) if span.name != PRIME}
         if name not in places:
             raise unknown("section", name, places)
@@ -156,7 +95,8 @@ class Piece:
             return replace(region, tonic=self._home_key(region).tonic)
         if self.replaced:
             until = float(prime.score.tempo.seconds(self.replaced.end_tick))
-            return replace(region, until=until, damped=True, after=self._following())
+            after, bounds = self._following(), Bounds(prime.held)
+            return replace(region, until=until, damped=True, after=after, bounds=bounds)
         if request.repeat:
             return self._repeat(region)
         if request.notes:
@@ -186,16 +126,18 @@ class Piece:
             (Span(x.request.name, *edges, x.request.recorded, is_new=True), x.request)
             for x, edges in zip(self.regions, pairwise(ticks), strict=True)
         ]
-        earlier, later = (
-            [(replace(x, is_new=False), PianoRequest.recalled(x.request)) for x in kept]
-            for kept in (self.earlier, self.later)
-        )
-        spans, requests = zip(*earlier, *new, *later, strict=True)
-        score = _with_keys(score, spans)
-        now, then = (self._excerpts(x, spans) for x in (score, self.prime.analysis.score))
-        spans = tuple(map(_judged, spans, requests, now, then))
+        earlier, later = ([as_kept(x) for x in kept] for kept in (self.earlier, self.later))
+        asked = [*earlier, *new, *later]
+        score = _with_keys(score, [span for span, _ in asked])
+        spans = self.judged(score, asked)
         summed_up = [x for x in spans if x.name != PRIME and (x.is_new or self.replaced)]
-        return Take(score, seed, options, *_summary(summed_up), spans, models)
+        return Take(score, seed, options, *summary(summed_up), spans, models)
+
+    def judged(self, score: Score, asked: Sequence[tuple[Span, PianoRequest]]) -> tuple[Span, ...]:
+        """Sections, each with its verdict in a new version of the prime's score."""
+        spans, requests = [span for span, _ in asked], [request for _, request in asked]
+        now, then = (self._excerpts(x, spans) for x in (score, self.prime.analysis.score))
+        return tuple(map(judged, spans, requests, now, then))
 
     def _next_onset(self, music: TimedNotes) -> float:
         if self.replaced:
@@ -259,6 +201,21 @@ def next_letter(spans: Sequence[Span]) -> str:
     return next(name for name in names if all(span.name != name for span in spans))
 
 
+def recorded_sections(score: Score) -> tuple[Span, ...]:
+    """The sections that descant's piano played in a score, if their track is still there."""
+    take = recorded_take(score) if _has_track(score) else None
+    return _sections(take) if take else ()
+
+
+def as_kept(span: Span) -> tuple[Span, PianoRequest]:
+    return replace(span, is_new=False), PianoRequest.recalled(span.request)
+
+
+def _sections(take: Take) -> tuple[Span, ...]:
+    """Its spans, but for the stretches that were filled or accompanied, which come last."""
+    return take.spans[: take.options.get(SECTIONS, len(take.spans))]
+
+
 def _has_track(score: Score) -> bool:
     return any(part.name == CONTINUATION for part in score.pitched_parts)
 
@@ -274,11 +231,11 @@ def _with_keys(score: Score, spans: Sequence[Span]) -> Score:
     return replace(score, keys=tuple(KeyChange(next(ticks), key) for key, ticks in runs))
 
 
-def _judged(
+def judged(
     span: Span,
     request: PianoRequest,
     now: tuple[TimedNotes, TimedNotes],
-    then: tuple[TimedNotes, TimedNotes],
+    then: tuple[TimedNotes, TimedNotes] | None = None,
 ) -> Span:
     """A user's test of a kept span can't be run again, so its verdict lasts while the notes do."""
     if span.name == PRIME:
@@ -292,7 +249,7 @@ def _judged(
     return replace(span, holds=tuple(dict.fromkeys(holds)), misses=misses)
 
 
-def _summary(spans: Sequence[Span]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def summary(spans: Sequence[Span]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """A take's holds and misses, each after its section's name if there are several sections."""
     sections = [span for span in spans if span.name != ENDING]
     label = "{}: {}" if len(sections) > 1 else "{1}"

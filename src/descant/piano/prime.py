@@ -44,6 +44,9 @@ class Prime:
         with blaming("track" if track else None):
             heard = _heard(score, track)
         whole = cls(Analysis.of(score), score, heard)
+        # Drums stop with the band, and play on where any of it does.
+        is_band = not track and len(heard) >= len(score.pitched_parts)
+        cut = range(len(score.parts)) if is_band else heard
         if from_bar is not None and from_seconds is not None:
             raise DescantError("Go on from a bar or from a time, not both.", option="from_seconds")
         if from_bar is not None:
@@ -51,12 +54,12 @@ class Prime:
             if not 1 <= from_bar <= grid.bars + 1:
                 cause = f"There is no bar {from_bar}: the prime has {grid.bars} bars."
                 raise DescantError(cause, option="from_bar")
-            return whole._cut_at(max(int(grid.bar_ticks[from_bar - 1]), 0))
+            return whole._cut_at(max(int(grid.bar_ticks[from_bar - 1]), 0), cut)
         if from_seconds is None or from_seconds >= score.seconds:
             return whole
         if not from_seconds >= 0:
             raise DescantError(f"There is no music at {from_seconds:g} s.", option="from_seconds")
-        return whole._cut_at(int(score.tempo.ticks(from_seconds)))
+        return whole._cut_at(int(score.tempo.ticks(from_seconds)), cut)
 
     @classmethod
     def empty(cls) -> Self:
@@ -67,6 +70,12 @@ class Prime:
     def notes(self) -> TimedNotes:
         """As they sound."""
         return self._sounding(self.score, self.heard)
+
+    @cached_property
+    def held(self) -> TimedNotes:
+        """The notes whose keys are still down where it was cut."""
+        notes, tick = self._written, self.end_tick or 0
+        return self.score.in_seconds(notes[(notes.start < tick) & (notes.end > tick)])
 
     @cached_property
     def quantizer(self) -> Quantizer:
@@ -140,11 +149,11 @@ class Prime:
         end = np.inf if self.end_tick is None else score.tempo.seconds(self.end_tick)
         return notes[notes.start < end]
 
-    def _cut_at(self, tick: int) -> Self:
+    def _cut_at(self, tick: int, parts: Sequence[int]) -> Self:
         """A downbeat that was played a little early goes with what follows."""
         starts, loose = self._written.start, LOOSE_QUARTERS * self.score.ticks_per_quarter
         cut = int(starts[starts >= tick - loose].min(initial=tick))
-        return replace(self, score=cut_at(self.score, cut, self.heard), end_tick=tick)
+        return replace(self, score=cut_at(self.score, cut, parts), end_tick=tick)
 
     def _bar_line(self, tick: float, later: int = 0) -> int:
         """The first bar line at or after `tick`, or a `later` one.

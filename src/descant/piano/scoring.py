@@ -44,6 +44,13 @@ class PianoScoring:
     singing_seconds: float = 0.25  # in a single line, shorter notes are penalised
     short_note_penalty: float = 5.0  # for each factor of e
 
+    # Where chords are given.
+    foreign_penalty: float = 2.0  # for a note outside the chord
+    new_tone_bonus: float = 0.5  # for one of its notes that has not been heard yet
+    wrong_bass_penalty: float = 2.0
+    late_chord_penalty: float = 25.0  # a second
+    ringing_penalty: float = 2.0  # for a note that lasts into the next chord
+
     # A place to end scores the model's chance of stopping there, times the first two.
     away_from_tonic: float = 0.25
     a_chunk_later: float = 0.7

@@ -1,7 +1,7 @@
 """Filling regions chunk by chunk, with each chunk searched for and checked before the next."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -10,12 +10,12 @@ import numpy as np
 import torch
 
 from descant import progress
-from descant.arrays import Floats, Ints
+from descant.arrays import Floats
 from descant.music.notes import TimedNotes
-from descant.music.take import ENDING
 from descant.nn.sampling import Rule, sample
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
+from descant.piano.chunk import CHUNK_NOTES
+from descant.piano.closing import closed
 from descant.piano.decoding import (
     DecodingState,
     Playable,
@@ -24,8 +24,17 @@ from descant.piano.decoding import (
     SteeredModel,
 )
 from descant.piano.features import JointMask, paces
+from descant.piano.interleaving import (
+    ByCount,
+    ChordBias,
+    ChordEntries,
+    InterleavingState,
+    NewNotesOnly,
+    WithinBounds,
+)
+from descant.piano.lookahead import LookaheadHeads
 from descant.piano.model import Prefill, PrefixCache
-from descant.piano.piece import Region
+from descant.piano.region import AFTER, Bounds, Region
 from descant.piano.request import PianoRequest
 from descant.piano.scoring import REMEMBERED_NOTES, SCORING, drift, looping, monotony
 from descant.piano.tokens import Quantizer
@@ -37,8 +46,9 @@ BATCHES, UNSTEERED_BATCHES = (3, 8, 32, 64), (3, 8)
 CHEAP_ROWS = 12  # So many cost little more than three, so a lone take starts with more candidates.
 FEW_TAKES = 4  # With more, an unsteered take starts with one.
 BACKTRACKS = 3  # a short last part may be past saving, and then the chunk before is drawn again
-REGION_CANDIDATES = 6  # whole regions for each take, where fixed music follows
-ENDING_CANDIDATES, ENDING_CHUNKS, FEWEST_ENDING_NOTES = 24, 3, 8
+# Where fixed music follows, the last notes are drawn so many more times, with and without features.
+LEAD_INS, UNSTEERED_LEAD_INS, FEWEST_LEAD_IN_NOTES = 5, 15, 12
+SEAM_CONTEXT, SEAM_NOTES = 96, 12  # that are read before a join, and weighed after it
 
 
 @dataclass(frozen=True)
@@ -57,11 +67,9 @@ class ChunkSearch:
     def fill(self, regions: Sequence[Region]) -> list[Region]:
         """The one piano operation. Where fixed music follows, the best of several leads into it."""
         if regions[0].tonic is not None:
-            return list(map(self._closed, regions))
-        if not (after := regions[0].after):
-            return self._filled(regions)
-        candidates = self._filled([*regions] * REGION_CANDIDATES)
-        return sorted(candidates, key=lambda x: self._misfit(x, after))[: len(regions)]
+            return [closed(x, self._draw, self.cache, self.quantizer) for x in regions]
+        filled = self._filled(regions)
+        return list(map(self._led_in, filled)) if regions[0].after and self.searching else filled
 
     def _filled(self, regions: Sequence[Region]) -> list[Region]:
         """Those that are equally far along are drawn in one batch."""
@@ -71,7 +79,7 @@ class ChunkSearch:
             for i, best in zip(batch, self._next_chunks([regions[i] for i in batch]), strict=True):
                 is_stuck = self.searching and best.misses >= 1 and best.value.is_full and going[i]
                 if is_stuck and backtracks[i] < BACKTRACKS:
-                    regions[i] = replace(regions[i], notes=regions[i].notes[:-CHUNK_NOTES])
+                    regions[i] = regions[i].rewound(going[i] - CHUNK_NOTES)
                     backtracks[i] += 1
                 else:
                     regions[i] = best.value
@@ -128,28 +136,57 @@ class ChunkSearch:
             return TimedNotes.stack(notes, most)[np.arange(len(regions)).repeat(len(steering))]
 
         # A short last part is checked as the region's final 25 notes, so its chunk starts earlier.
-        due, count, features = regions[0].due, len(regions[0].notes), self.request.features
+        due, count = regions[0].due, len(regions[0].notes)
         carried = min(CHUNK_NOTES - due, count)
-        chunk = self.request.first_chunk(rows([region.before for region in regions]))
+        chunk = self.request.first_chunk(rows([region.prime for region in regions]))
         chunk = replace(chunk, notes=rows([region.notes[count - carried :] for region in regions]))
-        decoder = self.steered.decoder(prefill, [*steering] * len(regions))
-        last = rows([region.last for region in regions])
-        state = DecodingState(decoder, self.quantizer, last, chunk, carried + due)
+        last, requests = rows([x.last for x in regions]), [*steering] * len(regions)
+        if any(x.ahead or x.bounds != Bounds() for x in regions):
+            heads = self._heads(regions)
+            decoder, size = self.steered.decoder(prefill, requests, heads), carried + due
+            state: DecodingState = InterleavingState(
+                decoder, self.quantizer, last, chunk, size, regions, heads
+            )
+        else:
+            decoder = self.steered.decoder(prefill, requests)
+            state = DecodingState(decoder, self.quantizer, last, chunk, carried + due)
         starts = np.repeat([[region.start] for region in regions], len(steering), 0)
         is_overdue = np.repeat([[region.is_overdue] for region in regions], len(steering), 0)
-        rules: list[Rule] = [Playable(state, starts, is_overdue)]
-        if self.searching:
-            rules.append(JointMask(features, state.partial))
-            rules += [FeatureMask(feature, state.partial) for feature in features]
-            if "melody-only" in self.names:
-                rules.append(SingleLine(is_hurried=any(x.is_floor for x in paces(features))))
+        rules: list[Rule] = [Playable(state, starts, is_overdue), *self._rules(state)]
+        # Under a tune or over chords, figures are meant to repeat.
+        if self.searching and not regions[0].fixed:
             loops = np.repeat([looping(x.before, x.notes) for x in regions], len(steering))
             if loops.any():
                 pitches = rows([region.music for region in regions], REMEMBERED_NOTES).pitch
                 rules.append(RepetitionPenalty(pitches, loops))
-        steps = islice(sample(state, rules, self.steered.sampling, self.rng), due)
-        weights = np.sum([step.log_kept for step in steps], 0)
-        return state.chunk.notes[:, carried:], weights
+        steps = sample(state, rules, self.steered.sampling, self.rng)
+        if not isinstance(state, InterleavingState):
+            weights = np.sum([step.log_kept for step in islice(steps, due)], 0)
+            return state.chunk.notes[:, carried:], weights
+        weights = np.zeros(state.rows)
+        while (goes_on := ~state.is_done).any():
+            weights += np.where(goes_on, next(steps).log_kept, 0)
+        return state.own[:, carried:], weights
+
+    def _heads(self, regions: Sequence[Region]) -> LookaheadHeads | None:
+        """The look-ahead has a part only where something is fixed."""
+        lookahead, model = self.steered.lookahead, self.steered.model
+        return LookaheadHeads(lookahead, model.heads) if lookahead and regions[0].ahead else None
+
+    def _rules(self, state: DecodingState) -> list[Rule]:
+        """Those for new notes, in the order in which masks give way: the last first."""
+        features = self.request.features if self.searching else ()
+        masks: list[Callable[..., Rule]] = [partial(JointMask, features)]
+        masks += [partial(FeatureMask, feature) for feature in features]
+        is_line = self.searching and "melody-only" in self.names
+        line = [SingleLine(is_hurried=any(x.is_floor for x in paces(features)))] * is_line
+        if not isinstance(state, InterleavingState):
+            return [*(mask(state.partial) for mask in masks), *line]
+        rules = [WithinBounds(state), *(ByCount(state, mask) for mask in masks if features), *line]
+        if self.searching and len(state.regions[0].fixed.chords):
+            rules.append(ChordBias(state))
+        entries = [ChordEntries(state)] * state.regions[0].bounds.is_under
+        return [*(NewNotesOnly(state, rule) for rule in rules), *entries]
 
     def _scored(
         self, region: Region, drawn: TimedNotes, weight: float, is_retry: bool
@@ -157,9 +194,9 @@ class ChunkSearch:
         longer, before = region.extended(drawn), region.before
         # New notes can cut earlier ones short, so the two chunks before are checked again.
         recent = slice(max(len(region.notes) - 2 * CHUNK_NOTES, 0), None)
-        misses: float = sum(self.request.misses(before, longer.notes[recent]).values())
+        misses: float = sum(self.request.misses(region.prime, longer.notes[recent]).values())
         if len(region.notes):
-            misses -= sum(self.request.misses(before, region.notes[recent]).values())
+            misses -= sum(self.request.misses(region.prime, region.notes[recent]).values())
         # A request may change the music on purpose, and then its own opening is the anchor.
         is_changed = self.names or self.request.features or not len(before)
         anchor = region.notes[: 2 * CHUNK_NOTES] if is_changed else before
@@ -169,47 +206,35 @@ class ChunkSearch:
         misses = max(misses, 0) + 0.5 * (not is_retry and cost > SCORING.retry_cost)
         return Candidate(longer, misses, weight - SCORING.flaw_cost * flaw)
 
-    def _misfit(self, region: Region, after: Region) -> tuple[int, float]:
-        """The features missed on both sides of the join, then the nats of the notes after it."""
-        music = region.music
-        misses = len(self.request.misses(region.before, region.notes))
-        misses += len(after.request.misses(music, after.notes))
-        if not len(music) or not len(after.notes):
-            return misses, 0.0
-        steps = self.quantizer.steps(after.notes[None, :CHUNK_NOTES], music[None, -1:])
-        chunk = torch.as_tensor(steps, device=self.cache.model.device)
-        return misses, float(self.cache.read([music], self.quantizer).losses(chunk).sum())
+    def _led_in(self, region: Region) -> Region:
+        """The region with the best of several last chunks, for the music that follows it.
 
-    def _closed(self, region: Region) -> Region:
-        """With a closing phrase, cut where its bass is home and the model would stop."""
-        best_score, best = -np.inf, region
-        for earlier in range(ENDING_CHUNKS):
-            notes, stops = self._closing_phrases(region)
-            is_home = basses(notes) % 12 == region.tonic
-            scores = stops * np.where(is_home, 1, SCORING.away_from_tonic)
-            scores[:, : max(FEWEST_ENDING_NOTES - len(region.notes) - 1, 0)] = 0
-            row, last = divmod(int(scores.argmax()), len(notes))
-            if (score := scores[row, last] * SCORING.a_chunk_later**earlier) > best_score:
-                best_score, best = score, region.extended(notes[row, : last + 1])
-            if scores[row, last] > SCORING.at_rest:
-                break
-            region = region.extended(notes[row])
-        return replace(best, is_full=True)
+        That is the one with the fewest misses on both sides of the join, and then the one after
+        which that music is likeliest.
+        """
+        stem = region.rewound(
+            (len(region.notes) - FEWEST_LEAD_IN_NOTES) // CHUNK_NOTES * CHUNK_NOTES
+        )
+        count = LEAD_INS if self.names or self.request.features else UNSTEERED_LEAD_INS
+        candidates = [region, *self._filled([stem] * count)]
+        after = region.after
+        assert after
+        misses = [
+            len(self.request.misses(x.prime, x.notes))
+            + len(after.request.misses(TimedNotes.join([x.before, x.notes]), after.notes))
+            + (not len(x.notes))
+            for x in candidates
+        ]
+        return candidates[np.lexsort([self._seam_nats(candidates), np.array(misses)])[0]]
 
-    def _closing_phrases(self, region: Region) -> tuple[TimedNotes, Floats]:
-        """Candidates, and the model's chance that the piece stops after each of their notes."""
-        model, prefill = self.steered.model, self.cache.read([region.music], self.quantizer)
-        notes, _ = self._draw([region], prefill, [{ENDING: 1}] * ENDING_CANDIDATES)
-        leads = TimedNotes.stack([region.music[-1:]] * ENDING_CANDIDATES)
-        steps = self.quantizer.steps(notes, leads)
-        # One more step, so that the model also says what follows the last note.
-        chunks = torch.as_tensor(np.concatenate([steps, steps[:, -1:]], 1), device=model.device)
-        shifts = prefill.logits(chunks)[tokens.SHIFT].softmax(-1)
-        return notes, shifts[:, 1:, tokens.END].cpu().numpy()
-
-
-def basses(notes: TimedNotes) -> Ints:
-    """For each of (rows, notes), the lowest pitch that would ring on if it were the last."""
-    ringing = notes.end[:, None] > notes.start[..., None] + TOGETHER_SECONDS
-    heard = np.tril(ringing) | np.eye(len(notes), dtype=bool)
-    return np.where(heard, notes.pitch[:, None], tokens.HIGHEST).min(-1)
+    def _seam_nats(self, regions: list[Region]) -> Floats:
+        """The base model's loss on the first notes after each of these versions of one region."""
+        ahead, model = regions[0].ahead, self.cache.model
+        after = ahead.notes[ahead.roles == AFTER][:SEAM_NOTES]
+        if not len(after):
+            return np.zeros(len(regions))
+        joined = [TimedNotes.join([x.music, after]) for x in regions]
+        steps = tokens.lead_in(self.quantizer.steps(TimedNotes.stack(joined, SEAM_CONTEXT)))
+        rows = torch.as_tensor(steps, device=model.device)
+        nats = model.losses(model(rows[:, :-1])[:, -len(after) :], rows[:, -len(after) :])
+        return nats.sum((1, 2)).cpu().numpy()

@@ -113,9 +113,12 @@ class Quantizer:
 
     def placed(self, steps: Ints, seconds: Floats) -> Ints:
         """The steps of notes at these onsets, with their places in the bar if there are bars."""
+        return placed(steps, self.places(seconds)) if self.tempo and self.grid else steps
+
+    def places(self, seconds: Floats) -> Ints:
         if not (self.tempo and self.grid):
-            return steps
-        return placed(steps, places(self.grid.bar_phases(self.tempo.ticks(seconds))))
+            return np.zeros(seconds.shape, np.int64)
+        return places(self.grid.bar_phases(self.tempo.ticks(seconds)))
 
     def _snap(self, tempo: TempoMap, seconds: Floats, phases: Floats | None) -> Floats:
         ticks = tempo.ticks(seconds)

@@ -1,4 +1,4 @@
-"""The piano corpus: every piece's notes as they sound, in six bytes a note, and chunks of it."""
+"""The piano corpus: every piece's notes as they sound, in nine bytes a note, and chunks of it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,21 +9,24 @@ from typing import Self
 import numpy as np
 
 from descant.analysis.beats import on_grid
+from descant.analysis.chords import find_chords
 from descant.analysis.chroma import sounding
 from descant.arrays import Bools, Floats, Ints, nearest
 from descant.errors import DescantError
 from descant.files import PathLike
+from descant.music.chords import ChordSpan
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import Score
-from descant.music.time import Grid
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, Chunk
 from descant.piano.features import label
+from descant.piano.region import chord_code
 from descant.training.corpora.sources import Source, find_sources, read_each
 from descant.training.corpora.store import Corpus, Item, write_corpus
 
 KIND = "piano"
 FEWEST_NOTES = 50
+MELODY = "melody"  # a part of this name is marked as the tune
 PIANOS, BASSES = range(6), range(32, 40)  # General MIDI programs
 
 # Finer than the model's tokens, so that a piece can be stretched before it is encoded.
@@ -59,13 +62,23 @@ def build_piano_corpus(
 
 def _items(source: Source) -> list[Item]:
     score = _for_piano(source.read())
-    notes = score.in_seconds(sounding(score).sorted()).restruck()
+    notes = _performed(score)
     if len(notes) < FEWEST_NOTES:
         raise DescantError(f"It has {len(notes)} piano notes, and a piece needs {FEWEST_NOTES}.")
-    ticks = score.tempo.ticks(notes.start) if on_grid(score) else None
-    versions = {source.collection: _packed(notes, score.grid, ticks)}
+    named = tuple(part for part in score.pitched_parts if part.name.lower() == MELODY)
+    backing = replace(score, parts=tuple(x for x in score.parts if x.name.lower() != MELODY))
+    melody, ticks = replace(score, parts=named), score.tempo.ticks(notes.start)
+    chords = find_chords(backing) if (is_barred := on_grid(score)) else ()
+
+    def packed(notes: TimedNotes, tune: TimedNotes, ticks: Ints) -> dict[str, np.ndarray]:
+        places = tokens.places(score.grid.bar_phases(ticks)) * is_barred
+        is_tune = np.isin(notes.start + 1j * notes.pitch, tune.start + 1j * tune.pitch)
+        return _packed(notes, places, is_tune, _chords_at(chords, ticks + score.early_ticks))
+
+    versions = {source.collection: packed(notes, _performed(melody), ticks)}
     if score.own_grid:
-        versions[f"{source.collection}-stepped"] = _stepped(score)
+        steps, ticks = _stepped(score)
+        versions[f"{source.collection}-stepped"] = packed(steps, _stepped(melody)[0], ticks)
     about = {"name": source.name, "split": source.split, "whole": source.collection != "emopia"}
     return [
         Item(about | {"source": name, "notes": len(arrays["pitch"])}, arrays)
@@ -83,28 +96,38 @@ def _for_piano(score: Score) -> Score:
     return replace(score, parts=pianos + basses if leads else ())
 
 
-def _stepped(score: Score) -> dict[str, np.ndarray]:
-    """The piece as if entered step by step: on sixteenths, at one tempo, with no pedal."""
+def _performed(score: Score) -> TimedNotes:
+    return score.in_seconds(sounding(score).sorted()).restruck()
+
+
+def _stepped(score: Score) -> tuple[TimedNotes, Ints]:
+    """The notes on sixteenths, at one tempo and with no pedal, and the ticks of their onsets."""
     notes, grid = Notes.join(part.notes for part in score.pitched_parts), score.grid
     start = np.rint(grid.quarters(notes.start) * 4) / 4
     end = np.maximum(np.rint(grid.quarters(notes.end) * 4) / 4, start + 1 / 4)
     quarter = np.median(np.diff(score.tempo.seconds(grid.beat_ticks)))
     steps = TimedNotes(start * quarter, end * quarter, notes.pitch, notes.velocity).restruck()
-    return _packed(steps, grid, grid.ticks(steps.start / quarter))
+    return steps, grid.ticks(steps.start / quarter)
 
 
-def _packed(notes: TimedNotes, grid: Grid, ticks: Ints | None) -> dict[str, np.ndarray]:
-    """`ticks` are the notes' onsets, if they keep to the grid."""
+def _chords_at(spans: Sequence[ChordSpan], ticks: Ints) -> Ints:
+    codes = np.array([0, *(chord_code(span.chord) for span in spans)])
+    return codes[np.searchsorted([span.start_tick for span in spans], ticks, "right")]
+
+
+def _packed(notes: TimedNotes, places: Ints, melody: Bools, chords: Ints) -> dict[str, np.ndarray]:
     start = np.rint(notes.start / SHIFT_SECONDS)
     order = np.lexsort((notes.pitch, start))
     small = {
         "duration": nearest(notes.end - notes.start, DURATIONS),
         "pitch": notes.pitch,
         "velocity": notes.velocity,
-        "place": np.zeros(len(notes)) if ticks is None else tokens.places(grid.bar_phases(ticks)),
+        "place": places,
+        "melody": melody,
     }
     shift = np.minimum(np.diff(start, prepend=start[0]), 2**16 - 1).astype(np.uint16)
-    return {"shift": shift} | {name: x[order].astype(np.uint8) for name, x in small.items()}
+    wide = {"shift": shift, "chord": chords[order].astype(np.uint16)}
+    return wide | {name: x[order].astype(np.uint8) for name, x in small.items()}
 
 
 def last_chunk(notes: TimedNotes) -> Chunk:

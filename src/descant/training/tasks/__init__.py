@@ -20,6 +20,7 @@ TASKS = {
     "melody-practice": "melody_practice:MelodyPracticeTask",
     "melody-steering": "melody:MelodySteeringTask",
     "piano": "piano:PianoTask",
+    "piano-lookahead": "lookahead:LookaheadTask",
     "steering": "steering:SteeringTask",
     "practice": "practice:PracticeTask",
     "thesis": "thesis:ThesisTask",

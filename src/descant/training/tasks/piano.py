@@ -70,21 +70,24 @@ class PianoTask(Task):
         places = self.corpus.firsts[piece] + np.arange(first, last)
         notes = self.corpus.notes_at(places)
         if vary:
-            notes = self._varied(notes, about["source"].endswith("-stepped"), rng)
+            notes = varied(notes, self.data, about["source"].endswith("-stepped"), rng)
         opens, ends = about["whole"] and first == 0, about["whole"] and last == about["notes"]
         barred = rng.random() >= self.data.unbarred_share
         steps = tokens.placed(tokens.encode(notes), self.corpus.columns["place"][places] * barred)
         steps = tokens.lead_in(steps, tokens.OPENING if opens else tokens.MIDWAY)
         return np.concatenate([steps, tokens.mark(tokens.END, steps.shape[1])]) if ends else steps
 
-    def _varied(self, notes: TimedNotes, stepped: bool, rng: np.random.Generator) -> TimedNotes:
-        data = self.data
-        stretch = data.stretch ** rng.uniform(-1, 1)
-        velocity = notes.velocity + rng.integers(-data.velocity, data.velocity + 1)
-        if rng.random() < (0.5 if stepped else data.flat_share):
-            velocity = np.full_like(velocity, rng.integers(40, 128))
-        pitch = transposed(notes.pitch, data.transpose, rng)
-        return TimedNotes(notes.start * stretch, notes.end * stretch, pitch, velocity)
+
+def varied(
+    notes: TimedNotes, data: PianoData, stepped: bool, rng: np.random.Generator
+) -> TimedNotes:
+    """At another tempo, level and pitch."""
+    stretch = data.stretch ** rng.uniform(-1, 1)
+    velocity = notes.velocity + rng.integers(-data.velocity, data.velocity + 1)
+    if rng.random() < (0.5 if stepped else data.flat_share):
+        velocity = np.full_like(velocity, rng.integers(40, 128))
+    pitch = transposed(notes.pitch, data.transpose, rng)
+    return TimedNotes(notes.start * stretch, notes.end * stretch, pitch, velocity)
 
 
 def transposed(pitch: Ints, most: int, rng: np.random.Generator) -> Ints:

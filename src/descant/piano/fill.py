@@ -1,0 +1,327 @@
+"""Filling: any bars or seconds of any piece are played anew, and the rest stays as it is."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from descant import limits
+from descant.analysis import Analysis
+from descant.arrays import Ints, runs
+from descant.errors import Advice, DescantError, blaming
+from descant.files import PathLike
+from descant.formats import Music, as_score
+from descant.formats.midi.vocal import VOCAL_NAME
+from descant.music.editing import _PITCH_BEND, _at_rest, _state
+from descant.music.naming import find_parts, part_names
+from descant.music.notes import Notes, TimedNotes
+from descant.music.score import Event, Score
+from descant.music.take import Span, Take
+from descant.piano import measures
+from descant.piano.chunk import TOGETHER_SECONDS
+from descant.piano.generate import load_searches
+from descant.piano.piece import SECTIONS, Piece, as_kept, judged, recorded_sections, summary
+from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after
+from descant.piano.region import ABOVE, BELOW, Bounds, Fixed, Region
+from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer
+from descant.seeds import seeds_for
+
+NEARBY_NOTES = 200  # in and around a gap, which show how its parts play
+COMPASS_MARGIN = 2  # semitones past those that an instrument plays there
+LINE_SHARE = 0.95  # of a part's notes are struck alone, if it is a single line
+_OF_CHORDS = measures.ChordShare | measures.SharpSeconds | measures.Overlaps | measures.Dissonances
+
+Bars = str | int | Iterable[str | int]
+Seconds = str | Sequence[float]
+
+
+def fill(
+    piece: Music,
+    steer: Steer | Iterable[Steer] = (),
+    *,
+    bars: Bars | None = None,
+    seconds: Seconds | None = None,
+    track: str | int | Sequence[str | int] = (),
+    key: str | None = None,
+    range: str | None = None,
+    takes: int = 1,
+    seed: int | None = None,
+    temperature: float = 1.0,
+    search: bool = True,
+    model: PathLike | None = None,
+    device: str | None = None,
+) -> list[Take]:
+    """Play part of `piece` anew, to lead into what follows. Everything else stays as it is.
+
+    piece: A path, a Score, a Song or a Take.
+    steer: Features and styles by name, paths of controls, and tests of your own.
+    bars: Which bars, counted from 1: 4 is the fourth, and "21-24" or "3-4,7-8" are ranges.
+    seconds: Or from when to when, as in (10.0, 14.0) or "10-14".
+    track: The parts to play anew, by name or number. By default all but drums and a song's voices.
+    key, range: The only pitches to use, as in "F# minor" and "C3-C6".
+    takes, seed, temperature: How many to draw, from which seed, and how wildly.
+    search: Without it, each take is one draw, with no feature masks and no retries.
+    model, device: A folder of weights in place of descant's own, and "cpu" or "cuda".
+    """
+    seed = seeds_for(takes, seed, temperature)[0]
+    draw = DrawOptions(seed, takes, temperature, model, device, search)
+    request = PianoRequest(split_steer(steer), key=key, range=range)
+    gaps = Gaps.of(piece, bars, seconds, track)
+    gaps.check(request)
+    searches, used = load_searches([request] * len(gaps.each), gaps.prime, draw)
+    scores = [gaps.prime.score] * takes
+    for gap, drawing in zip(gaps.each, searches, strict=True):
+        regions = drawing.fill([gaps.region(score, gap, request) for score in scores])
+        scores = [gaps.filled(score, gap, x) for score, x in zip(scores, regions, strict=True)]
+    kept = [as_kept(span) for span in recorded_sections(gaps.prime.analysis.score)]
+    options = {
+        "steer": [*request.built_in, *(path.name for path in request.controls)],
+        **{"filled": [gap.name for gap in gaps.each], "track": track, "key": key, "range": range},
+        **{SECTIONS: len(kept), **draw.recorded},
+    }
+    drawn = []
+    for number, score in enumerate(scores, 1):
+        new = tuple(gaps.span(score, gap, request) for gap in gaps.each)
+        spans = (
+            Piece(Prime.of(gaps.prime.analysis.score)).judged(score, kept) if kept else ()
+        ) + new
+        drawn.append(Take(score, seed, options | {"take": number}, *summary(new), spans, used))
+    return drawn
+
+
+def check_fill(
+    piece: Music,
+    steer: Steer | Iterable[Steer] = (),
+    *,
+    bars: Bars | None = None,
+    seconds: Seconds | None = None,
+    track: str | int | Sequence[str | int] = (),
+) -> None:
+    """Raise the DescantError that `fill` would for these arguments. It loads no model."""
+    Gaps.of(piece, bars, seconds, track).check(PianoRequest(split_steer(steer)))
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A stretch to play anew. A downbeat that was played a little early goes with its bar."""
+
+    name: str
+    start_tick: int
+    end_tick: int
+    first_tick: int  # the notes that start from here
+    stop_tick: int  # and before here are replaced
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """A piece with stretches of some parts emptied. Those parts are the prime's `heard`."""
+
+    prime: Prime
+    each: tuple[Gap, ...]
+
+    @classmethod
+    def of(
+        cls,
+        music: Music,
+        bars: Bars | None,
+        seconds: Seconds | None,
+        track: str | int | Sequence[str | int],
+    ) -> Self:
+        if (bars is None) == (seconds is None):
+            advice = (
+                Advice("Name the bars", "bars", "5-8"),
+                Advice("Or the time", "seconds", "10-14"),
+            )
+            raise DescantError("Filling takes either bars or seconds.", *advice)
+        score = as_score(music)
+        with blaming("track" if track else None):
+            parts = _chosen(score, track)
+        analysis, starts = Analysis.of(score), Notes.join(score.parts[i].notes for i in parts).start
+        with blaming("bars" if seconds is None else "seconds"):
+            each = (
+                _in_bars(analysis, bars, starts) if bars is not None else _in_time(score, seconds)
+            )
+            lengths = np.diff(score.tempo.seconds([(x.start_tick, x.end_tick) for x in each]))
+            limits.NEW_SECONDS.check(lengths.sum(), "The length")
+        score = replace(score, own_grid=analysis.score.own_grid if analysis.is_steady else None)
+        for gap in each:
+            score = emptied(score, parts, (gap.first_tick, gap.stop_tick), gap.start_tick)
+        return cls(Prime(analysis, score, parts), each)
+
+    def check(self, request: PianoRequest) -> None:
+        request.check(self.region(self.prime.score, self.each[0], request).prime)
+
+    def region(self, score: Score, gap: Gap, request: PianoRequest) -> Region:
+        """The gap in a version of the piece. Other parts and stated chords are fixed."""
+        before, _, later = self._around(score, gap)
+        start, until = score.tempo.seconds([gap.start_tick, gap.stop_tick]).tolist()
+        own = [score.parts[i] for i in self.prime.heard]
+        others = score.played(tuple(x for x in score.pitched_parts if all(x is not y for y in own)))
+        nearby, _ = self._nearby(gap)
+        roles = np.where(others.pitch > np.median(nearby.pitch), ABOVE, BELOW)
+        fixed = Fixed().with_notes(others, roles).with_chords(score.chords, score.tempo)
+        channels = {part.channel for part in own}
+        kept = Notes.join(x.notes for x in score.parts if x.channel in channels)
+        held = kept[(kept.start < gap.stop_tick) & (kept.end > gap.start_tick)]
+        bounds = Bounds(score.in_seconds(held))
+        if len(own) == 1 and (len(others) or own[0].program >= KEYBOARD_PROGRAMS):
+            bounds = _as_it_plays(bounds, nearby, request)
+        after = Region(PianoRequest(), before, until, notes=later)
+        start = max(start, just_after(before)) if gap.first_tick == gap.start_tick else start
+        return Region(request, before, start, until, True, after, fixed, bounds)
+
+    def filled(self, score: Score, gap: Gap, region: Region) -> Score:
+        """The score with the region's notes, each in the part that plays most like it nearby."""
+        new, ticks, parts = region.notes, score.tempo.ticks, list(score.parts)
+        # Where the pedal goes down again, they are let go in time to escape it.
+        is_pedalled = any(x.is_pedal and x.tick == gap.stop_tick - 1 for x in score.events)
+        start, end = ticks(new.start), np.minimum(ticks(new.end), gap.stop_tick - is_pedalled)
+        notes = Notes(start, end, new.pitch, new.velocity)
+        owners = _owners(new, *self._nearby(gap))
+        for i in self.prime.heard:
+            joined = Notes.join([parts[i].notes, notes[owners == i].restruck()])
+            parts[i] = replace(parts[i], notes=joined.sorted())
+        lasting = replace(score, parts=tuple(parts))
+        return lasting.lasting_until(int(self.prime.analysis.score.end_tick))
+
+    def span(self, score: Score, gap: Gap, request: PianoRequest) -> Span:
+        """With its verdict on the notes as the score, and so its file, holds them."""
+        span = Span(gap.name, gap.start_tick, gap.end_tick, request.recorded, is_new=True)
+        return judged(span, request, self._around(score, gap)[:2])
+
+    def _around(self, score: Score, gap: Gap) -> tuple[TimedNotes, TimedNotes, TimedNotes]:
+        """The chosen parts' notes as they sound: before the gap, in it and after it."""
+        notes = score.played(tuple(score.parts[i] for i in self.prime.heard))
+        first, stop = np.searchsorted(
+            notes.start, score.tempo.seconds([gap.first_tick, gap.stop_tick])
+        )
+        return notes[:first], notes[first:stop], notes[stop:]
+
+    def _nearby(self, gap: Gap) -> tuple[TimedNotes, Ints]:
+        """The chosen parts' old notes in the gap or nearest to it, and the part of each."""
+        notes, parts = self._old
+        start, end = self.prime.score.tempo.seconds([gap.first_tick, gap.stop_tick])
+        distances = np.maximum(start - notes.start, notes.start - end)
+        inside = int((distances < 0).sum())
+        # Only the parts that played in the gap, if any did, play in it again.
+        distances[~np.isin(parts, parts[distances < 0]) & (inside > 0)] = np.inf
+        count = min(max(NEARBY_NOTES, inside), int(np.isfinite(distances).sum()))
+        nearest = np.sort(distances.argsort()[:count])
+        return notes[nearest], parts[nearest]
+
+    @cached_property
+    def _old(self) -> tuple[TimedNotes, Ints]:
+        score = self.prime.analysis.score
+        each = [score.played((score.parts[i],)) for i in self.prime.heard]
+        return TimedNotes.join(each), np.repeat(self.prime.heard, list(map(len, each)))
+
+
+def emptied(score: Score, indices: Sequence[int], onsets: tuple[int, int], tick: int) -> Score:
+    """The score without these parts' notes that start from one tick of `onsets` up to the other.
+
+    From `tick` their pedals and bends rest too, and are put back as they were just before the end.
+    A channel that another part shares is left alone.
+    """
+    (first, stop), parts = onsets, list(score.parts)
+    for i in indices:
+        notes = parts[i].notes
+        parts[i] = replace(parts[i], notes=notes[(notes.start < first) | (notes.start >= stop)])
+    shared = {part.channel for i, part in enumerate(parts) if i not in indices}
+    channels = {parts[i].channel for i in indices} - shared
+
+    def is_gesture(event: Event) -> bool:
+        return event.channel in channels and (event.is_pedal or event.data[0] & 0xF0 == _PITCH_BEND)
+
+    gestures = list(filter(is_gesture, score.events))
+    events = [x for x in score.events if not (tick <= x.tick < stop and is_gesture(x))]
+    opening, closing = (_state(gestures, edge).values() for edge in (tick, stop))
+    events += [Event(tick, x.track, resting) for x in opening if (resting := _at_rest(x))]
+    events += [replace(x, tick=stop - 1) for x in closing if _at_rest(x)]
+    return replace(score, parts=tuple(parts), events=tuple(sorted(events, key=lambda x: x.tick)))
+
+
+def _chosen(score: Score, track: str | int | Sequence[str | int]) -> tuple[int, ...]:
+    pitched = {i for i, part in enumerate(score.parts) if not part.is_drum and len(part.notes)}
+    if named := find_parts(score, track):
+        if unpitched := named - pitched:
+            raise DescantError(f"{part_names(score)[min(unpitched)]} has no pitched notes.")
+        return tuple(sorted(named))
+    if not pitched:
+        raise DescantError("There are no pitched notes in it.")
+    voices = {i for i in pitched if score.parts[i].name.startswith((VOCAL_NAME, "Harmony "))}
+    return tuple(sorted(pitched - voices or pitched))
+
+
+def _in_bars(analysis: Analysis, bars: Bars, onsets: Ints) -> tuple[Gap, ...]:
+    """A gap for each run of bars."""
+    grid, typed = analysis.grid, [bars] if isinstance(bars, str | int) else bars
+    wanted = np.zeros(grid.bars, bool)
+    for item in ",".join(map(str, typed)).split(","):
+        if not (match := re.fullmatch(r"\s*(\d{1,9})\s*(?:(?:[-–—]|to)\s*(\d{1,9})\s*)?", item)):
+            raise DescantError(f"{item.strip()!r} names no bars. Write them like 4, or 21-24.")
+        first, last = int(match[1]), int(match[2] or match[1])
+        if first > last:
+            raise DescantError(f"Bars {first}-{last} run backwards.")
+        if first < 1 or last > grid.bars:
+            missing = last if first else first
+            raise DescantError(f"There is no bar {missing}: the piece has bars 1 to {grid.bars}.")
+        wanted[first - 1 : last] = True
+    gaps, loose = [], LOOSE_QUARTERS * analysis.score.ticks_per_quarter
+    for run in (x for x in runs(wanted) if wanted[x.start]):
+        lines = grid.bar_ticks[[run.start, run.stop]].clip(0).tolist()
+        cuts = (int(onsets[onsets >= line - loose].min(initial=line)) for line in lines)
+        name = f"bars {run.start + 1}-{run.stop}" if len(run) > 1 else f"bar {run.stop}"
+        gaps.append(Gap(name, *lines, *cuts))
+    return tuple(gaps)
+
+
+def _in_time(score: Score, seconds: Seconds | None) -> tuple[Gap]:
+    """A time past the end stands for the end."""
+    typed = re.split(r"[-–—,]|to", seconds) if isinstance(seconds, str) else seconds
+    try:
+        start, end = map(float, typed or ())
+    except (TypeError, ValueError):
+        raise DescantError(f"{seconds!r} is no stretch of time. Write one like 10-14.") from None
+    if not 0 <= start < score.seconds:
+        raise DescantError(f"There is no music at {start:g} s: it lasts {score.seconds:.1f} s.")
+    if not end >= start + 2 * TOGETHER_SECONDS:
+        raise DescantError(f"There is no time for a note from {start:g} s to {end:g} s.")
+    first, stop = score.tempo.ticks([start, min(end, score.seconds)]).tolist()
+    return (Gap(f"{start:g}-{end:g} s", first, stop, first, stop),)
+
+
+def _as_it_plays(bounds: Bounds, nearby: TimedNotes, request: PianoRequest) -> Bounds:
+    """An instrument keeps its compass, and a line stays one, unless the request says otherwise."""
+    if not (
+        request.range or any(isinstance(x.measure, measures.MeanPitch) for x in request.features)
+    ):
+        low, high = int(nearby.pitch.min()), int(nearby.pitch.max())
+        margin = max(COMPASS_MARGIN, 6 - (high - low) // 2)
+        bounds = replace(bounds, compass=(low - margin, high + margin))
+    has_chords = any(x.is_floor and isinstance(x.measure, _OF_CHORDS) for x in request.features)
+    return replace(bounds, is_line=_is_line(nearby) and not has_chords)
+
+
+def _is_line(notes: TimedNotes) -> bool:
+    return bool((np.diff(notes.start, prepend=-1) > TOGETHER_SECONDS).mean() >= LINE_SHARE)
+
+
+def _owners(new: TimedNotes, old: TimedNotes, parts: Ints) -> Ints:
+    """For each new note, the part whose old notes are most like it in pitch and in length.
+
+    A part that plays a single line takes one note of a chord, while another part can have the rest.
+    """
+    indices = np.unique(parts)
+    lengths, usual = (np.log(x.end - x.start) for x in (new, old))
+    distances = abs(new.pitch[:, None] - old.pitch) / 1.5 + abs(lengths[:, None] - usual)
+    likeness = np.exp(-distances) @ (parts[:, None] == indices)
+    likeness /= likeness.sum(1, keepdims=True)
+    is_line = [_is_line(old[parts == i]) for i in indices]
+    owners, is_taken = np.zeros(len(new), np.int64), np.zeros(likeness.shape, bool)
+    for note in np.argsort(-likeness.max(1), kind="stable"):
+        owners[note] = best = (likeness[note] - is_taken[note]).argmax()
+        is_taken[abs(new.start - new.start[note]) <= TOGETHER_SECONDS, best] |= is_line[best]
+    return indices[owners]

@@ -1,0 +1,323 @@
+"""Drawing among fixed notes, and the rules that fit new notes to them.
+
+Each step draws a note as usual. One that would come after the next fixed note is thrown away, and
+the fixed note is played in its place. The new note is then drawn afresh from there, so no shift is
+ever cut short, and the look-ahead is trained on just this.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from descant.arrays import Bools, Floats, Ints, nearest
+from descant.music.notes import TimedNotes
+from descant.nn.sampling import Decoder, Rule
+from descant.piano import tokens
+from descant.piano.chunk import TOGETHER_SECONDS, Chunk, PartialChunk
+from descant.piano.decoding import DecodingState
+from descant.piano.lookahead import (
+    BEHIND,
+    PLAYED,
+    RECENT,
+    LookaheadHeads,
+    fixed_table,
+    note_table,
+    view_arrays,
+)
+from descant.piano.region import ABOVE, AFTER, EARLY_SECONDS, REST, Region
+from descant.piano.scoring import SCORING
+from descant.piano.tokens import (
+    DURATION,
+    END,
+    PITCH,
+    PITCHES,
+    SHIFT,
+    SIZES,
+    TICK_SECONDS,
+    Quantizer,
+)
+
+HAND_SPAN, FINGERS = 12, 5  # an octave
+REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
+LOWEST_CEILING = 57  # two hands may play up to here, however low the melody lies
+
+
+class InterleavingState(DecodingState):
+    """A draw whose rows each play their region's fixed notes as their time comes.
+
+    So rows have unequal counts of new notes, which are in `own`. `last` is a note of either kind.
+    """
+
+    def __init__(
+        self,
+        decoder: Decoder,
+        quantizer: Quantizer,
+        last: TimedNotes,
+        opened: Chunk,
+        size: int,
+        regions: Sequence[Region],  # the rows are dealt evenly to them
+        heads: LookaheadHeads | None,  # the decoder's, if the model has a look-ahead
+    ) -> None:
+        super().__init__(decoder, quantizer, last, replace(opened, notes=opened.notes[:, :0]), size)
+        self.regions, self.heads, self.copies = regions, heads, self.rows // len(regions)
+        self.counts = np.full(self.rows, len(opened.notes))
+        self.passed, self.until = np.repeat(
+            [(x.passed, x.until) for x in regions], self.copies, 0
+        ).T
+        self.passed, self.is_done = self.passed.astype(np.int64), np.zeros(self.rows, bool)
+        room = (0, 0), (0, size - len(opened.notes))  # A note that never came starts at infinity.
+        times = (np.pad(1.0 * x, room, constant_values=np.inf) for x in opened.notes.columns[:2])
+        self.own = TimedNotes(*times, *(np.pad(x, room) for x in opened.notes.columns[2:]))
+        places = (quantizer.places(x.ahead.notes.start) for x in regions)
+        self.tables = [fixed_table(x.ahead, own) for x, own in zip(regions, places, strict=True)]
+        self.recent = self._latest([x.music for x in regions])
+        self.recent_own = self._latest([TimedNotes.join([x.before, x.notes]) for x in regions])
+        self._look_on()
+
+    def by_region(self) -> list[tuple[Region, slice]]:
+        """Each region, and its rows."""
+        size = self.copies
+        return [(x, slice(i * size, (i + 1) * size)) for i, x in enumerate(self.regions)]
+
+    def logits(self, drawn: Ints) -> Floats:
+        if self.heads and drawn.shape[1] <= PITCH:
+            now = (self.partial(drawn).note if drawn.shape[1] else self.last).start[:, 0]
+            place = self.quantizer.places(now)
+            views = (
+                view_arrays(x.ahead, table, self.passed[i], self.recent[i], now[i], place[i])
+                for (x, i), table in zip(self.by_region(), self.tables, strict=True)
+            )
+            self.heads.show(*map(np.concatenate, zip(*views, strict=True)))
+        return super().logits(drawn)
+
+    def passes(self, drawn: Ints) -> Bools:
+        """(rows, tokens or 1): where the note in hand is past the next fixed one, or the end."""
+        note, field = self.partial(drawn[:, : PITCH + 2]).note, drawn.shape[1]
+        shift = drawn[:, :1] if field else np.arange(SIZES[SHIFT])
+        is_level = note.start >= self.next.start
+        is_past = (shift > self.gap) | (note.start >= self.until[:, None] - 1e-6)
+        return is_past | (is_level & (note.pitch >= self.next.pitch) & (field > SHIFT))
+
+    def advance(self, step: Ints) -> None:
+        drawn, passes = self.partial(step).note, self.passes(step)[:, 0]
+        self.is_done |= passes & self.is_last
+        is_fixed, is_new = passes & ~self.is_done, ~passes & ~self.is_done
+        columns = zip(self.next.columns, drawn.columns, strict=True)
+        note = TimedNotes(*(np.where(is_fixed[:, None], *pair) for pair in columns))
+        forced = tokens.encode(note)[:, 0]
+        forced[:, SHIFT] = self.gap[:, 0]
+        step = np.where(is_fixed[:, None], forced, self._as_played(step))
+        self.decoder.advance(self.quantizer.placed(step, note.start[:, 0]))
+        is_restruck = is_new[:, None] & (self.own.pitch == note.pitch)
+        self.own.end[:] = np.where(is_restruck, np.minimum(self.own.end, note.start), self.own.end)
+        for column, value in zip(self.own.columns, note.columns, strict=True):
+            column[is_new, self.counts[is_new]] = value[is_new, 0]
+        row = note_table(note, PLAYED, self.quantizer.places(note.start))
+        self.recent = np.concatenate([self.recent[:, 1:], row], 1)
+        self.recent_own[is_new] = np.concatenate([self.recent_own[:, 1:], row], 1)[is_new]
+        self.counts, self.passed = self.counts + is_new, self.passed + is_fixed
+        self.is_done |= self.counts == self.size
+        self.last, self._partials = note, {}
+        self._look_on()
+
+    def partials(self, drawn: Ints) -> list[tuple[Ints, PartialChunk]]:
+        """The rows that go on, in groups with equally many new notes, and each group's chunks."""
+        note = self.partial(drawn).note
+        groups: list[tuple[Ints, PartialChunk]] = []
+        for count in np.unique(self.counts[~self.is_done]):
+            rows = np.flatnonzero((self.counts == count) & ~self.is_done)
+            chunk = Chunk(self.chunk.prime[rows], self.own[rows, :count], self.chunk.keyboard)
+            in_hand = TimedNotes(*(np.asarray(x[rows] if len(x) > 1 else x) for x in note.columns))
+            groups.append((rows, PartialChunk(chunk, in_hand, self.size - count - 1)))
+        return groups
+
+    def chords_at(self, seconds: Floats) -> tuple[np.ndarray, ...]:
+        """As `Fixed.chords_at`, for (rows, any) times."""
+        found = (x.fixed.chords_at(seconds[rows]) for x, rows in self.by_region())
+        return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+    def fixed_near(self, offsets: Ints) -> Floats:
+        """(rows, offsets, 6): the table of the fixed notes so far from each row's next."""
+        pairs = zip(self.by_region(), self.tables, strict=True)
+        return np.concatenate([x[BEHIND + self.passed[i, None] + offsets] for (_, i), x in pairs])
+
+    def _look_on(self) -> None:
+        """Find each row's next fixed note, and the shift that leads to it."""
+        start, end, pitch, velocity, role, _ = np.moveaxis(self.fixed_near(np.arange(1)), -1, 0)
+        start = np.where(role > 0, np.maximum(start, self.last.start), self.last.start + 1e4)
+        self.next = TimedNotes(start, end, pitch.astype(np.int64), velocity.astype(np.int64))
+        self.is_last = (np.isin(role, [0, AFTER]) | (start >= self.until[:, None] - 1e-6))[:, 0]
+        ticks = np.rint(start / TICK_SECONDS) - np.rint(self.last.start / TICK_SECONDS)
+        is_far = ticks * TICK_SECONDS > tokens.SHIFTS[-1]
+        self.gap = np.where(is_far, END, nearest(ticks * TICK_SECONDS, tokens.SHIFTS))
+
+    def _note(self, drawn: Ints) -> TimedNotes:
+        """A note that falls with the next fixed one starts exactly as that does."""
+        note = super()._note(drawn)
+        if drawn.shape[1] != SHIFT:
+            return note
+        shifts, fixed = np.arange(SIZES[SHIFT]), self.next.start
+        is_level = (shifts == self.gap) | (
+            (shifts < self.gap) & (note.start > fixed - TICK_SECONDS)
+        )
+        start = np.where(shifts > self.gap, np.maximum(note.start, fixed), note.start)
+        start[:, 0] = self.last.start[:, 0]  # which may be off the grid
+        return replace(note, start=np.where(is_level & (shifts < END), fixed, start))
+
+    def _latest(self, musics: Sequence[TimedNotes]) -> Floats:
+        """(rows, RECENT, 6): the table of each region's latest notes."""
+        latest = [music[-RECENT:] for music in musics]
+        tables = (note_table(x, PLAYED, self.quantizer.places(x.start)) for x in latest)
+        padded = [np.pad(x, ((RECENT - len(x), 0), (0, 0))) for x in tables]
+        return np.repeat(padded, self.copies, 0)
+
+
+@dataclass
+class NewNotesOnly(Rule):
+    """A rule for new notes. It leaves the chance that a fixed note comes first as it was."""
+
+    state: InterleavingState
+    rule: Rule
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        if (allowed := self.rule.allowed(drawn)) is None:
+            return None
+        passes = self.state.passes(drawn)
+        if drawn.shape[1] == SHIFT:  # unless a new note must come before it
+            may_wait = (allowed & passes)[:, :END].any(1) | ~allowed[..., :END].any(-1)
+            return np.where(passes, (may_wait | self.state.is_last)[:, None], allowed)
+        return allowed | passes
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        bias = self.rule.logit_bias(drawn)
+        return None if bias is None else bias * ~self.state.passes(drawn)
+
+
+@dataclass
+class ByCount(Rule):
+    """A feature's mask, which takes chunks of one length, for rows of several."""
+
+    state: InterleavingState
+    mask: Callable[[Callable[[Ints], PartialChunk]], Rule]
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        allowed = None
+        for rows, partial in self.state.partials(drawn):
+            if (own := self.mask(lambda _: partial).allowed(drawn[rows])) is not None:  # noqa: B023
+                if allowed is None:
+                    allowed = np.ones((len(drawn), SIZES[drawn.shape[1]]), bool)
+                allowed[rows] = own
+        return allowed
+
+
+@dataclass
+class WithinBounds(Rule):
+    """Keeps to each region's Bounds, and to the rests among its chords."""
+
+    state: InterleavingState
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        state, field = self.state, drawn.shape[1]
+        if field > PITCH:
+            return None
+        start, last = state.partial(drawn).note.start, state.last
+        if field == PITCH:
+            return self._pitches(start)
+        # No note may join an attack that has no pitch left for it.
+        free, latest = self._pitches(last.start), state.recent_own[:, -1]
+        is_full = ~(free & (last.pitch < PITCHES)).any(1, keepdims=True)
+        must_move = ~free.any(1, keepdims=True) | state.regions[0].bounds.is_line
+        is_close = (start < latest[:, :1] + REACH_SECONDS) & (latest[:, 4:5] > 0)
+        is_banned = (is_full & (start <= last.start)) | (must_move & is_close)
+        return ~is_banned & (state.chords_at(start)[0][..., 0] != REST)
+
+    def _pitches(self, now: Floats) -> Bools:
+        """(rows, 88) for notes at (rows, 1) times."""
+        state, bounds = self.state, self.state.regions[0].bounds
+        keyboard, (low, high) = state.chunk.keyboard, bounds.compass
+        usable = np.isin(PITCHES, keyboard) & (low <= PITCHES) & (high >= PITCHES)
+        allowed = np.tile(usable, (state.rows, 1))
+        for region, rows in state.by_region():
+            held = region.bounds.held
+            allowed[rows] &= ~((held.end > now[rows] + 1e-6) @ (held.pitch[:, None] == PITCHES))
+        near = state.fixed_near(np.arange(-BEHIND, BEHIND))
+        start, end, pitch, _, role, _ = np.moveaxis(near, -1, 0)
+        if bounds.is_under:  # One hand stays out of the way of the other, even in its rests.
+            sounds = (start <= now + TOGETHER_SECONDS) & (end > now + TOGETHER_SECONDS)
+            sounds[:, BEHIND - 1 : BEHIND + 1] |= ~sounds.any(1, keepdims=True) & (
+                bounds.hands == 1
+            )
+            is_sung = sounds & (role == ABOVE)
+            floor = max(keyboard[0] + HAND_SPAN, LOWEST_CEILING - HAND_SPAN * (bounds.hands == 1))
+            ceiling = np.where(is_sung, pitch, np.inf).min(1, keepdims=True)
+            allowed &= np.maximum(ceiling, floor) > PITCHES
+            allowed &= ~(is_sung[..., None] & (pitch[..., None] == PITCHES)).any(1)
+        if bounds.hands:
+            start, _, pitch, _, role, _ = np.moveaxis(state.recent_own, -1, 0)
+            is_down = (start > now - REACH_SECONDS) & (role > 0)
+            allowed &= within_reach(np.where(is_down, pitch, np.inf), bounds.hands)
+        return allowed
+
+
+def within_reach(down: Floats, hands: int) -> Bools:
+    """(rows, 88): the keys that can be struck along with (rows, any) others. Infinity is none."""
+    down = np.sort(down)[:, : np.isfinite(down).sum(1).max()]
+    keys = np.empty((len(down), len(PITCHES), down.shape[1] + 1))
+    keys[..., :-1], keys[..., -1] = down[:, None], PITCHES
+    for _ in range(hands):  # each from the lowest key that is left
+        keys.sort()
+        keys[(keys <= keys[..., :1] + HAND_SPAN) & (np.arange(keys.shape[-1]) < FINGERS)] = np.inf
+    return np.isinf(keys).all(-1) & (down[..., None] != PITCHES).all(1)
+
+
+@dataclass
+class ChordBias(Rule):
+    """Leans towards the chords that are given: each one's bass first, and then all of its notes."""
+
+    state: InterleavingState
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        state, field = self.state, drawn.shape[1]
+        if field not in (PITCH, DURATION):
+            return None
+        note = state.partial(drawn).note
+        chords, since, until = state.chords_at(note.start)
+        chord, following = chords[..., 0], chords[..., 1]
+        if field == DURATION:  # as a pedal is lifted at a change
+            return -SCORING.ringing_penalty * (
+                (note.end > until + EARLY_SECONDS) & (following != 0)
+            )
+        start, _, pitch, _, role, _ = np.moveaxis(state.recent_own, -1, 0)
+        is_played = (start >= since - EARLY_SECONDS) & (role > 0)
+        is_heard = (is_played[..., None] & ((pitch[..., None] - PITCHES) % 12 == 0)).any(1)
+        is_tone = chord >> PITCHES % 12 & 1 == 1
+        is_bass = np.where(is_played, pitch, np.inf).min(1, keepdims=True) > PITCHES
+        is_bass &= state.regions[0].bounds.is_under
+        bias = SCORING.new_tone_bonus * (is_tone & ~is_heard) - SCORING.foreign_penalty * ~is_tone
+        bias -= SCORING.wrong_bass_penalty * (is_bass & (chord >> 12 != PITCHES % 12))
+        return np.asarray(bias * (chord > 0))
+
+
+@dataclass
+class ChordEntries(Rule):
+    """Has an accompaniment strike each chord as it comes. A tune heard alone would go on alone."""
+
+    state: InterleavingState
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        state = self.state
+        if drawn.shape[1] > PITCH:
+            return None
+        now, latest = state.last.start, state.recent_own[:, -1]
+        chords, since, until = state.chords_at(now)
+        is_unheard = (chords[..., 0] > 0) & (
+            (latest[:, :1] < since - EARLY_SECONDS) | (latest[:, 4:5] == 0)
+        )
+        due = np.where(is_unheard, now, until)
+        is_coming = (is_unheard | (chords[..., 1] > 0)) & (due < state.until[:, None])
+        late = state.partial(drawn).note.start - due - EARLY_SECONDS
+        # Once a fixed note has gone by, the new one is at least a moment later.
+        passing = np.where(state.next.start > due - EARLY_SECONDS, state.next.start - due + 0.25, 0)
+        late = np.where(state.passes(drawn), passing, late)
+        return -SCORING.late_chord_penalty * late.clip(0, 1) * is_coming
