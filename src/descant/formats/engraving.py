@@ -22,7 +22,8 @@ _OPTIONS = {  # Lengths are in tenths of a millimetre, or in `unit`s of half a s
     "pageWidth": 2100, "pageHeight": 2970, "unit": 8.5, "svgViewBox": True, "svgRemoveXlink": True,
     "pageMarginLeft": 140, "pageMarginRight": 120, "pageMarginTop": 110, "pageMarginBottom": 130,
     "breaks": "smart", "breaksSmartSb": 0.4, "spacingSystem": 8, "measureMinWidth": 24,
-    "lyricWordSpace": 2, "footer": "none", "smuflTextFont": "none", "xmlIdSeed": 1,
+    "lyricWordSpace": 2, "breaksNoWidow": True,
+    "footer": "none", "smuflTextFont": "none", "xmlIdSeed": 1,
 }  # fmt: skip
 _LOCK = threading.Lock()  # Verovio keeps state outside its toolkits.
 _SVG = "{http://www.w3.org/2000/svg}"

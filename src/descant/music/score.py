@@ -21,6 +21,7 @@ CONTROL_CHANGE = 0xB0
 SUSTAIN_PEDAL = 64
 KEY_SIGNATURE = b"\xff\x59"
 CONTINUATION = "Continuation"  # the name of the part that holds new piano notes
+ACCOMPANIMENT = "Accompaniment"  # and of the piano part under a melody
 
 
 @dataclass(frozen=True)

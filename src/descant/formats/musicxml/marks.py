@@ -46,7 +46,9 @@ def marked_bpms(bpms: Floats) -> list[int]:
     logs = np.log(bpms)
     tempos = np.unique(np.round(logs, 2))
     rubato = np.median(abs(np.diff(logs))) if len(logs) > 1 else 0
-    labels = best_labels(-np.minimum(abs(logs[:, None] - tempos), 0.3), 0.1 + 20 * rubato)
+    costs = np.full(len(logs), 0.1 + 20 * rubato)
+    costs[-1] = 1  # A last bar that slows is no new tempo.
+    labels = best_labels(-np.minimum(abs(logs[:, None] - tempos), 0.3), costs)
     return [max(round(np.median(bpms[x.start : x.stop])), 1) for x in runs(labels) for _ in x]
 
 
@@ -66,18 +68,20 @@ def clefs(bar: Ints, pitch: Ints, tied: Bools, choices: Sequence[Clef]) -> list[
 def octave_lines(
     staff: Staff, number: int, bars: list[NotatedBar], own: list[Clef]
 ) -> Iterator[Mark]:
-    starts = np.array([sound.start for sound in (*staff.moving, *staff.held)])
+    """Each from its first note to its last one's end, which may be tied into the next bar."""
+    starts, ends = (
+        np.array([(x.start, x.end) for x in (*staff.moving, *staff.held)]).reshape(-1, 2).T
+    )
     for run in runs([clef.shift for clef in own]):
-        end = bars[run[-1]].end
-        under = starts[(bars[run.start].start <= starts) & (starts < end)]
-        if (shift := own[run.start].shift) and len(under):
+        under = (bars[run.start].start <= starts) & (starts < bars[run[-1]].end)
+        if (shift := own[run.start].shift) and under.any():
             side = "above" if shift == "down" else "below"
             start, stop = (
                 Element("octave-shift", type=x, size="8", number=str(number))
                 for x in (shift, "stop")
             )
-            yield Mark(int(under.min()), start, number, side)
-            yield Mark(end, stop, number, side, closes=True)
+            yield Mark(int(starts[under].min()), start, number, side)
+            yield Mark(int(ends[under].max()), stop, number, side, closes=True)
 
 
 def dynamics(times: Floats, velocities: Floats, onsets: Ints, lines: Ints) -> Iterator[Mark]:

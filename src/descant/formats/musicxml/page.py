@@ -177,7 +177,8 @@ class Page:
     def _directions(self, written: WrittenBar, last: int | None) -> Iterator[Element]:
         index = written.played[0]
         if last is None or self._played[index] != self._played[last]:
-            mark = Element("words")  # With no words, a tempo is played but not printed.
+            # A tempo that is only played needs a blank, or MuseScore prints its figure.
+            (mark := Element("words")).text = "\N{NO-BREAK SPACE}"
             if last is None or self._marked[index] != self._marked[last]:
                 beat = self.bars[index].beat / QUARTER
                 add(mark := Element("metronome"), "beat-unit", "quarter")

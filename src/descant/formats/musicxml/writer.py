@@ -26,7 +26,7 @@ from descant.formats.musicxml.voices import (
 )
 from descant.formats.record import recorded_take
 from descant.music.notes import Notes
-from descant.music.score import CONTINUATION, Part, Score
+from descant.music.score import ACCOMPANIMENT, CONTINUATION, Part, Score
 from descant.music.song import Line, Song, notes_of
 from descant.music.take import PRIME, Material, Take, music_of
 from descant.music.time import Meter
@@ -40,7 +40,7 @@ _TAGS_A_NOTE = 20  # roughly, and as many for a bar
 _BUSY_ATTACKS = 3.5  # a beat, on average
 _FAR_OUTSIDE = 5  # semitones beyond two ledger lines
 _PIANOS, _KEYBOARDS = 8, 24  # General MIDI's first programs
-ACCOMPANIMENT = "Accompaniment"
+_UNTITLED = {"Piano": "Piano piece", ACCOMPANIMENT: "Melody and accompaniment"}
 _HAND_NAME = re.compile(r"(?i)(?:piano)?[\W_]*(?:right|left|[rl]\.?h|upper|lower)?(?: hand)?\W*")
 
 
@@ -58,7 +58,7 @@ def musicxml_tree(work: Material) -> Element:
     else:
         score = music.backing if isinstance(music, Song) else music
         page, instruments = _score(score, work if isinstance(work, Take) else recorded_take(score))
-        title = score.title.strip() or "Piano piece" * (instruments[0].name == "Piano")
+        title = score.title.strip() or _UNTITLED.get(instruments[-1].name, "")
     root = Element("score-partwise", version="4.0")
     if title.strip():
         add(root, "movement-title", title)
@@ -188,7 +188,7 @@ def _on_staves(
 ) -> tuple[Bools | None, list[list[marks.Clef]]]:
     """Each staff's clefs. A note that is far outside its hand's staff goes on the other."""
     early, grid = score.early_ticks, score.grid
-    bar, last = grid.bar_at(notes.start + early), grid.bar_at(notes.end - 3 * early)
+    bar, last = grid.bar_at(notes.start + early), grid.bar_at(notes.end - 2 * early)
 
     def clefs(own: Bools, choices: Sequence[marks.Clef]) -> list[marks.Clef]:
         tied = np.isin(np.arange(grid.bars), last[own & (last > bar)])
