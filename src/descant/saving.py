@@ -19,6 +19,7 @@ from descant.formats.midi.writer import midi_bytes
 from descant.formats.musicxml.writer import musicxml_bytes
 from descant.formats.piano_roll import piano_roll_bytes
 from descant.formats.reading import as_score, check_size
+from descant.formats.record import with_record
 from descant.formats.synthesizers import ufdata_bytes, ustx_bytes
 from descant.language.lyrics import lyrics_bytes
 from descant.music.score import Score
@@ -40,7 +41,7 @@ class Format:
 
 
 def _midi(work: Material, with_words: Callable[[Song], Score] = with_lyrics) -> bytes:
-    score = as_score(work, with_words)
+    score = with_record(work, work) if isinstance(work, Score) else as_score(work, with_words)
     return _readable(score, lambda: midi_bytes(score))
 
 
