@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from descant.song.harmonize import harmonize as harmonize
     from descant.song.revise import revise as revise
     from descant.song.write import write_song as write_song
+    from descant.transcribing import transcribe as transcribe
 
 # Each name is imported on first use, so that nothing pays for torch until it generates.
 _HOMES = {
@@ -39,6 +40,7 @@ _HOMES = {
     "harmonize": "song.harmonize",
     "revise": "song.revise",
     "write_song": "song.write",
+    "transcribe": "transcribing",
 }
 
 __all__ = ["DescantError", "DescantWarning", *_HOMES]

@@ -12,6 +12,7 @@ _CALLS = {
     "fill": "fill",
     "accompany": "accompany",
     "harmonize": "harmonize",
+    "transcribe": "transcribe",
     "continue": "continue_piece",
 }
 

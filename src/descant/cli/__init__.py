@@ -23,6 +23,7 @@ COMMANDS = {
     "sing": "song:sing",
     "revise": "revise",
     "harmonize": "harmonize",
+    "transcribe": "transcribe",
     "brief": "words:brief",
     "suggest": "words:suggest",
     "render": "render",

@@ -1,0 +1,38 @@
+"""descant transcribe"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+import descant
+from descant.cli import options
+from descant.cli.console import say
+
+
+def command(
+    recording: Annotated[Path, Argument(help="One voice, hummed or sung, such as a voice memo.")],
+    output: options.Outputs,
+    bpm: Annotated[
+        float | None, Option(help="Roughly the tempo that was sung, in quarter notes a minute.")
+    ] = None,
+    meter: Annotated[str | None, Option(help="4/4, 3/4 or 6/8.")] = None,
+    key: Annotated[
+        str | None, Option(help="The key signature, as in F#m. It moves no notes.")
+    ] = None,
+    force: options.Force = False,
+) -> None:
+    """Write down a hummed or sung tune, with its key, tempo and bars."""
+    from descant.audio import AudioOptions
+    from descant.cli.outputs import plan_outputs, save_files
+
+    plan = plan_outputs(output, [recording], force=force, has_vocal=False)
+    score = descant.transcribe(**options.keywords(descant.transcribe, locals()))
+    time = score.meters[0]
+    say(
+        f"{len(score.parts[0].notes)} notes in {score.grid.bars} bars of"
+        f" {time.numerator}/{time.denominator}, in {score.keys[0].key.name}"
+        f" at {score.tempo.tempos[0].bpm:.0f} bpm"
+    )
+    with plan.claim() as [paths]:
+        save_files(dict.fromkeys(paths, score), AudioOptions())
