@@ -41,9 +41,9 @@ def write_samples(samples: Floats, path: PathLike) -> None:
         scratch.write_bytes(data.getbuffer())
 
 
-def read_recording(path: PathLike, frames: int | None = None) -> Floats:
+def read_recording(path: PathLike) -> Floats:
     """The user's recording in stereo."""
-    return read_samples(path, RATE, channels=2)[:frames]
+    return read_samples(path, RATE, channels=2)
 
 
 def backing_samples(recording: Recording, path: PathLike | None = None) -> Floats:

@@ -10,10 +10,16 @@ import numpy as np
 
 from descant import limits
 from descant.arrays import Floats
-from descant.audio.files import RATE, read_recording, recording_seconds, write_samples
+from descant.audio.files import (
+    RATE,
+    backing_samples,
+    read_recording,
+    recording_seconds,
+    write_samples,
+)
 from descant.errors import Advice, DescantError, blaming
 from descant.files import PathLike
-from descant.music.score import Part, Score
+from descant.music.score import Event, Part, Score
 from descant.music.song import (
     HARMONY_RANGES,
     Section,
@@ -29,6 +35,8 @@ from descant.progress import report
 HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
 OTHER_VOICE_GAIN = 0.55  # 5 dB under the lead, whose words come first
 _MOST_UNACCOMPANIED_SECONDS = 4.0  # A last note may outlast the recording.
+_SAME_LENGTH_SECONDS = 1.0
+_ADDED_PARTS_DB = -2.0  # against the recording that they join
 
 MOST_BALANCE_DB = 24
 
@@ -79,7 +87,7 @@ def prepare(voice: Voice | None, options: AudioOptions = _DEFAULTS) -> None:
             check_soundfont(options.soundfont)
     if options.recording:
         with blaming("audio"):
-            read_recording(options.recording, frames=1)
+            recording_seconds(options.recording)
     if voice and not options.hummed:
         from descant.audio.voice.speech import fetch
 
@@ -88,7 +96,7 @@ def prepare(voice: Voice | None, options: AudioOptions = _DEFAULTS) -> None:
 
 def check_recording(song: Song, options: AudioOptions) -> None:
     """Refuse a recording of another backing than the song's, or one that ends well before it."""
-    if not options.recording or options.vocal_only:
+    if options.vocal_only or _own_file(song.backing, options) or not options.recording:
         return
     if song.is_backing_changed:
         raise DescantError(
@@ -106,8 +114,24 @@ def check_recording(song: Song, options: AudioOptions) -> None:
         )
 
 
+def _own_file(backing: Score, options: AudioOptions) -> Path | None:
+    """The recording that a backing was heard in, or a copy as long that the user has named."""
+    if not (own := backing.recording):
+        return None
+    if options.soundfont and not (options.hummed or backing.written.parts):
+        cause = f"The band is the recording {own.name!r}, so a soundfont has nothing to play."
+        raise DescantError(cause, option="soundfont")
+    if not options.recording:
+        return own.find()
+    is_as_long = abs(recording_seconds(options.recording) - own.seconds) < _SAME_LENGTH_SECONDS
+    return options.recording if is_as_long and not options.offset_seconds else None
+
+
 def write_audio(music: Score | Song, path: PathLike, options: AudioOptions = _DEFAULTS) -> None:
     """Write WAV, FLAC or MP3, by the suffix. A Song is sung by its own `voice`."""
+    own = (music.backing if isinstance(music, Song) else music).recording
+    if own and own.is_at(path):
+        raise DescantError(f"{path} is the recording under this song, so it can't be written over.")
     files = (options.soundfont, options.recording)
     versions = (Path(file).stat().st_mtime_ns for file in files if file and Path(file).exists())
     request = (id(music), options, *versions)
@@ -161,9 +185,17 @@ def _tracks(song: Song, options: AudioOptions) -> tuple[Floats, Floats]:
 
 def _band(backing: Score, options: AudioOptions) -> Floats:
     from descant.audio.band import is_solo_piano, play, play_piano
+    from descant.audio.mix import loudness
 
     if options.vocal_only:
         return np.zeros((0, 2), np.float32)
+    if backing.recording and (path := _own_file(backing, options)):
+        own = backing_samples(backing.recording, path)
+        added = play(backing.written, options.soundfont)
+        if np.isfinite(gain_db := loudness(own) + _ADDED_PARTS_DB - loudness(added)):
+            own = _padded(own, max(len(own), len(added)))
+            own[: len(added)] += added * 10 ** (gain_db / 20)
+        return own
     if options.recording:
         return read_recording(options.recording)
     if not options.soundfont and is_solo_piano(backing):
@@ -205,7 +237,9 @@ def _voice(song: Song, options: AudioOptions) -> Floats:
         return np.zeros(0, np.float32)
     if options.hummed:
         tune = Part(song.notes, program=HUMMING_PROGRAM)
-        return play(Score((tune,), song.backing.tempo), options.soundfont).mean(axis=1)
+        high, low = divmod(8192 + round(40.96 * song.backing.cents), 128)
+        bend = Event(0, 0, bytes((0xE0, low, high)))
+        return play(Score((tune,), song.backing.tempo, events=(bend,)), options.soundfont).mean(1)
     from descant.audio.voice.vocoder import sing
 
     return sing(song)

@@ -31,6 +31,10 @@ def harmony_transposed(score: Score, semitones: int) -> Score:
 
 def splice(score: Score, passages: Sequence[range]) -> Score:
     """Ranges of bars in turn, each with its settings, chords and controllers. Texts go."""
+    if (recording := score.recording) and recording.late_seconds:  # That wait mustn't come again.
+        tempos = score.tempo.tempos[1:] or score.tempo.tempos
+        tempos = replace(tempos[0], tick=0), *tempos[1:]
+        score = replace(score, tempo=replace(score.tempo, tempos=tempos))
     lines = score.grid.bar_ticks.tolist()
     ticks = [(lines[bars.start], lines[bars.stop]) for bars in _unbroken(passages)]
     places = accumulate((stop - start for start, stop in ticks), initial=lines[0])
@@ -44,6 +48,7 @@ def splice(score: Score, passages: Sequence[range]) -> Score:
         meters=_settings(score.meters, cuts),
         keys=score.keys and _settings(score.keys, cuts),
         chords=tuple(_chords(score.chords, cuts)),
+        recording=recording and recording.spliced(score.tempo.seconds(ticks).tolist()),
         lyrics="",
         lyric_bars=(),
         closing_tick=0,
@@ -183,6 +188,8 @@ def trimmed(score: Score) -> Score:
 
 def muted(score: Score, silent: Collection[int]) -> Score:
     """The score less the parts with these indices."""
+    if any(score.parts[i].heard for i in silent):
+        score.check_changeable("taken apart", "mute")
     parts = tuple(part for i, part in enumerate(score.parts) if i not in silent)
     if not any(len(part.notes) for part in parts):
         raise DescantError("Every part is muted.")
