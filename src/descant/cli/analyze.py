@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from descant.cli.console import say, say_json
-from descant.cli.options import Json
+from descant.cli.options import BarLine, Bpm, Json
 
 if TYPE_CHECKING:
     from descant.analysis.report import Report, Stretch
@@ -22,10 +22,8 @@ def analyze(
     sections: Annotated[
         str | None, Option(help="Override the form by bar, as in verse=5-12,chorus=13-20.")
     ] = None,
-    bpm: Annotated[float | None, Option(help="A recording's tempo, if it is misheard.")] = None,
-    offset: Annotated[
-        float | None, Option(help="The second of a bar line in a recording, if they are misheard.")
-    ] = None,
+    bpm: Bpm = None,
+    offset: BarLine = None,
     numerals: Annotated[bool, Option("--numerals", help="Chords as Roman numerals.")] = False,
     json: Json = False,
 ) -> None:

@@ -43,12 +43,14 @@ def command(
     """Add a voice that sings the lead's words: above it, below it, or as a descant."""
     from descant.audio import AudioOptions, check_recording
     from descant.cli.outputs import check_sound, deliver, plan_outputs
+    from descant.saving import format_of
     from descant.song.revise import open_song
 
     opened = open_song(song, melody)
     asked = options.keywords(descant.harmonize, locals() | {"song": opened})
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
     check_sound(sound, output)
-    check_recording(opened, sound)
+    if any(format_of(path).is_audio for path in output):
+        check_recording(opened, sound)
     plan = plan_outputs(output, [song], takes, force, opened.voice, sound=sound)
     deliver(descant.harmonize(**asked), plan, sound, json)

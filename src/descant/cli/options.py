@@ -64,6 +64,10 @@ LyricsModel = Annotated[
     str | None, Option(help="The server's model; or else a Hugging Face one, by name or folder.")
 ]
 Explicit = Annotated[bool, Option("--explicit", help="Let the lyrics model swear.")]
+Bpm = Annotated[float | None, Option(help="An audio file's tempo, if it is misheard.")]
+BarLine = Annotated[
+    float | None, Option(help="The second of a bar line in an audio file, if they are misheard.")
+]
 
 _sound = partial(Option, rich_help_panel="Audio")
 VocalOnly = Annotated[

@@ -66,13 +66,15 @@ def command(
     """Redo the words or the tune of a line or a section, and keep the rest note for note."""
     from descant.audio import AudioOptions, check_recording
     from descant.cli.outputs import check_sound, deliver, plan_outputs
+    from descant.saving import format_of
     from descant.song.revise import open_song
 
     opened = open_song(song, melody)
     asked = options.keywords(descant.revise, locals() | {"song": opened})
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
     check_sound(sound, output, band=band, swing=swing)
-    check_recording(opened, sound)
+    if any(format_of(path).is_audio for path in output):
+        check_recording(opened, sound)
     plan = plan_outputs(
         output, [song, lyrics, take_from], takes, force, voice or opened.voice, sound=sound
     )

@@ -15,7 +15,7 @@ def sing(
     output: options.Outputs,
     backing: Annotated[
         Path | None,
-        Argument(help="MIDI, MusicXML, a chord chart or a melody. Without one, descant writes it."),
+        Argument(help="Audio, MIDI, MusicXML, a chart or a melody. With none, descant writes it."),
     ] = None,
     lyrics: Annotated[
         Path | None, Option(help="A text file of your words. A line of ... is written for you.")
@@ -54,6 +54,7 @@ def sing(
     swing: options.Swing = False,
     transpose: options.Transpose = 0,
     tempo: options.Tempo = None,
+    bpm: options.Bpm = None,
     takes: options.Takes = 1,
     seed: options.Seed = None,
     temperature: options.Temperature = 1.0,
@@ -65,7 +66,10 @@ def sing(
     vocal_only: options.VocalOnly = False,
     soundfont: options.Soundfont = None,
     audio: options.Recording = None,
-    offset: options.Offset = 0.0,
+    offset: Annotated[
+        float | None,
+        Option(help="The second of a bar line in an audio backing; with --audio, of the first."),
+    ] = None,
     balance: options.Balance = 0.0,
     hum: options.Hum = False,
     force: options.Force = False,
@@ -74,11 +78,14 @@ def sing(
     """Write words and a tune for a backing, or a whole song from words alone, and sing it."""
     from descant.audio import AudioOptions
     from descant.cli.outputs import check_sound, deliver, plan_outputs
+    from descant.formats.audio import is_audio
 
-    typed = options.text_or_file(chords)
+    typed, delay = options.text_or_file(chords), 0.0
+    if not (backing and is_audio(backing)):  # The offset then places the notes in --audio.
+        delay, offset = offset or 0.0, None
     asked = options.keywords(descant.write_song, locals() | {"chords": typed})
     inputs = [backing, lyrics, typed if isinstance(typed, Path) else None]
-    sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
+    sound = AudioOptions(vocal_only, soundfont, audio, delay, balance, hum)
     check_sound(
         sound,
         output,

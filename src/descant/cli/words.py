@@ -37,6 +37,8 @@ def brief(
     chords: Text = None,
     band: Text = None,
     tempo: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
+    bpm: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
+    offset: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
     steer: Texts = None,
     line: Texts = None,
     section: Text = None,

@@ -27,7 +27,12 @@ _LONGEST_BREATH = 2  # bars between two stanzas of one section
 
 def is_melody(score: Score) -> bool:
     """Whether it is one line that could be sung, with no chords and no other part."""
-    if score.chords or len(score.pitched_parts) != 1 or any(x.is_drum for x in score.parts):
+    if (
+        score.chords
+        or score.recording
+        or len(score.pitched_parts) != 1
+        or any(x.is_drum for x in score.parts)
+    ):
         return False
     notes = score.pitched_parts[0].notes
     tune = top_line(notes, score.ticks_per_quarter)
@@ -81,9 +86,18 @@ def _played(
     return accompany(rest, chords, band, sections, drums=drums)
 
 
+def check_playable(backing: Score, request: SongRequest) -> None:
+    """Refuse another band or swing for a recording. Drums alone can still be joined by a band."""
+    if request.swing:
+        backing.check_changeable("swung", "swing")
+    if request.band and any(part.heard for part in backing.pitched_parts):
+        backing.check_changeable("played by another band", "band")
+
+
 def with_band(region: SongRegion, request: SongRequest, seed: int) -> SongRegion:
     """Over the band that the request asks for, and swung if it asks for that."""
     song, backing = region.song, region.song.backing
+    check_playable(backing, request)
     if needs_chords(region, request):
         backing = _under_melody(region, request, seed)
     elif request.band not in (None, backing.band):

@@ -6,9 +6,11 @@ from typing import Any
 from descant.analysis import Analysis
 from descant.errors import Advice, DescantError, warn
 from descant.formats import Music, as_score
+from descant.formats.audio import is_audio
 from descant.language.spelling import spoken
 from descant.language.words import split_line
 from descant.limits import Limit
+from descant.music.score import Score
 from descant.music.song import Line, Song
 from descant.music.take import Take
 from descant.song.default_writer import paced
@@ -82,7 +84,9 @@ def suggest(song: Music, line: int, count: int = 10, **options: Any) -> list[str
 
 def _song_in(music: Music) -> Song | None:
     music = music.music if isinstance(music, Take) else music
-    return music if isinstance(music, Song) else recover(as_score(music))
+    if isinstance(music, Song):
+        return music
+    return recover(as_score(music)) if isinstance(music, Score) or not is_audio(music) else None
 
 
 def _brief(music: Music | Analysis | None, options: dict[str, Any]) -> Brief:

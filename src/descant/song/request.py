@@ -156,6 +156,8 @@ class NewSongRequest(SongRequest):
             `"verse=C G Am F, chorus=F G C C"`, or a Path to a chart.
         transpose: Semitones by which to move all but its drums first.
         tempo: Quarter notes a minute to bring it to first.
+        bpm: An audio file's tempo, where it is misheard.
+        offset: The second of any of an audio file's bar lines, where those are misheard.
         harmony: Voices to add, as `harmonize` does: `"above"`, `"below"` or `"descant"`; or for
             one section, as in `"chorus=above"`. Give several as a list.
     """
@@ -167,6 +169,8 @@ class NewSongRequest(SongRequest):
     chords: Mapping[int, str] | str | os.PathLike[str] | None = None
     transpose: int = 0
     tempo: float | None = None
+    bpm: float | None = None
+    offset: float | None = None
     harmony: str | Sequence[str] = ()
 
     @cached_property

@@ -10,7 +10,7 @@ from descant.analysis import Analysis, Corrections
 from descant.analysis.progressions import chord_model
 from descant.errors import Advice, DescantError, DescantWarning, blaming
 from descant.files import PathLike
-from descant.formats import Music, adjust, as_score
+from descant.formats import Music, adjust, as_backing
 from descant.music.keys import Key, KeyChange
 from descant.music.naming import part_names
 from descant.music.notes import Notes
@@ -19,7 +19,14 @@ from descant.music.song import Song, VocalRange
 from descant.music.swing import swung_line
 from descant.music.take import Take
 from descant.song.backing import backing_for
-from descant.song.band import is_melody, needs_chords, played_by, rearranged, with_band
+from descant.song.band import (
+    check_playable,
+    is_melody,
+    needs_chords,
+    played_by,
+    rearranged,
+    with_band,
+)
 from descant.song.default_writer import DefaultWriter
 from descant.song.harmony import with_harmonies
 from descant.song.reading.recover import recover
@@ -49,8 +56,9 @@ def write_song(backing: Music | Analysis | None = None, **options: Any) -> list[
     """Write words and a tune for a backing.
 
     Args:
-        backing: Music with no vocal, or with a vocal that `mute` leaves out. With None, descant
-            supplies chords and a band. A melody alone keeps its notes, and gets those and words.
+        backing: An audio file, or music with no vocal or with one that `mute` leaves out. With
+            None, descant supplies chords and a band. A melody alone keeps its notes, and gets
+            those and words.
         options: Those of `descant sing`, such as `lyrics`, `about`, `steer`, `voice` and `seed`.
             `descant.song.request.NewSongRequest` lists and explains them all.
 
@@ -73,7 +81,9 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
         backing = backing_for(request, request.seeds[0])
         obeyed: dict[str, Any] = dict.fromkeys(("form", "key", "tempo", "band"))
         request = replace(request, lyrics=backing.lyrics, chords=request.bar_chords, **obeyed)
-    given = backing.score if isinstance(backing, Analysis) else as_score(backing)
+    music = backing.score if isinstance(backing, Analysis) else backing
+    given = as_backing(music, request.bpm, request.offset)
+    check_playable(given, request)
     if not given.end_tick:
         raise DescantError("There are no notes in it.")
     if is_melody(given) and not request.mute:

@@ -91,11 +91,11 @@ class Hearing:
     def score(self) -> Score:
         """Bass, harmony and drums on the found beats. Octaves and instruments aren't heard."""
         drums = Notes.join(self._drum(kind, key) for kind, key in _DRUM_KEYS.items()).sorted()
-        parts = [Part(drums, "Drums", 0, DRUM_CHANNEL, heard=True)]
+        parts = [Part(drums, "Heard drums", 0, DRUM_CHANNEL, heard=True)]
         if self.is_pitched:
             parts[:0] = [
-                Part(self._bass(), "Bass", 0, 0, _FINGERED_BASS, heard=True),
-                Part(self._harmony(), "Harmony", 0, 1, heard=True),
+                Part(self._bass(), "Heard bass", 0, 0, _FINGERED_BASS, heard=True),
+                Part(self._harmony(), "Heard harmony", 0, 1, heard=True),
             ]
         return Score(tuple(x for x in parts if len(x.notes)), self.beats.tempo, self.beats.meters)
 

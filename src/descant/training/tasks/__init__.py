@@ -15,6 +15,7 @@ from descant.training.recipe import Recipe
 TASKS = {
     "chords": "chords:ChordTask",
     "g2p": "g2p:G2PTask",
+    "listener": "listener:ListenerTask",
     "lyrics": "lyrics:LyricsTask",
     "melody": "melody:MelodyTask",
     "melody-practice": "melody_practice:MelodyPracticeTask",

@@ -1,0 +1,165 @@
+"""Recordings, with the real model, through a soundfont that it wasn't trained on."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pretty_midi
+import pytest
+import soundfile
+from scipy.signal import correlate
+
+import descant
+from descant import DescantError, DescantWarning, audio
+from descant.analysis import Analysis, Corrections, analyze
+from descant.analysis.listening.beats import Beats
+from descant.audio.band import play
+from descant.audio.files import RATE, backing_samples, read_recording
+from descant.audio.voice.phrases import phrases_of
+from descant.formats import as_backing, as_score, parse_chart
+from descant.formats.midi.writer import midi_bytes
+from descant.music.editing import splice
+from descant.music.time import Tempo
+
+CHORDS = ["G", "Em", "C", "D"] * 3
+WORDS = "I walk the road alone\nYou wait for me at home"
+# The file says that it runs faster than it was played, so it is 30 cents sharp.
+FILE_RATE, LATE_SECONDS = 48_840, 0.9
+BPM = 100 * FILE_RATE / RATE
+BAR_LINES = LATE_SECONDS + 240 / BPM * np.arange(len(CHORDS))
+
+
+@pytest.fixture(scope="module")
+def beat(tmp_path_factory):
+    band = play(parse_chart(f"tempo: 100\nband: pop\n| {' | '.join(CHORDS)} |"))
+    path = tmp_path_factory.mktemp("music") / "beat.flac"
+    soundfile.write(path, np.pad(band, ((round(LATE_SECONDS * FILE_RATE), 0), (0, 0))), FILE_RATE)
+    return path
+
+
+@pytest.fixture(scope="module")
+def heard(beat):
+    return as_backing(beat)
+
+
+@pytest.fixture(scope="module")
+def song(heard):
+    return descant.write_song(heard, lyrics=WORDS, seed=1, chords={4: "Am"})[0].music
+
+
+def bar_seconds(score):
+    return score.tempo.seconds(score.grid.bar_ticks)
+
+
+def test_tempo_bars_tuning_key_and_chords_are_heard(heard):
+    report = analyze(heard)
+    assert report.bpm == pytest.approx(BPM, abs=0.1) and report.recording.keeps_tempo
+    assert bar_seconds(heard)[1:13] == pytest.approx(BAR_LINES, abs=0.025)
+    assert report.recording.cents == pytest.approx(30, abs=6)
+    assert (report.key, report.meter, report.parts) == ("G major", "4/4", ())
+    middles = heard.tempo.ticks(BAR_LINES + 1.3)
+    spans = [next(x for x in Analysis(heard).chords if x.end_tick > tick) for tick in middles]
+    assert [replace(x.chord, bass=None).symbol() for x in spans] == CHORDS
+
+
+def test_a_tempo_and_an_offset_settle_the_grid(run, beat):
+    report = json.loads(run("analyze", beat, "--bpm", 80, "--offset", 4.5, "--json")[1])
+    assert report["bpm"] == 80 and report["recording"]["offset_seconds"] == 1.5
+    assert analyze(beat, bpm=51).bpm == pytest.approx(BPM / 2, abs=0.2)
+
+
+def pulses(seconds, frames=3000):
+    away = abs(np.arange(frames)[:, None] - 50 * seconds).min(axis=1)
+    return 0.9 * np.exp(-(away**2) / 3)
+
+
+@pytest.mark.parametrize(("first", "meter", "slowing"), [(0, 4, 0), (0.12, 3, 0), (1.3, 4, 4e-4)])
+def test_the_tempo_map_puts_each_bar_line_on_its_second(first, meter, slowing):
+    seconds = first + 0.5 * np.arange(130) + slowing * np.arange(130) ** 2
+    beats = Beats.of(pulses(seconds), pulses(seconds[::meter]), np.ones(3000))
+    score = descant.Score((), beats.tempo, beats.meters, closing_tick=480 * 100)
+    assert beats.is_steady == (not slowing) and beats.meters[-1].numerator == meter
+    lines = bar_seconds(score)[1:]
+    assert abs(lines[:, None] - seconds[::meter]).min(axis=1).max() < 0.01
+    assert max(tempo.bpm for tempo in beats.tempo.tempos) <= 300
+
+
+def test_the_saved_song_lines_up_and_holds_no_heard_note(song, heard, tmp_path):
+    song.save(path := tmp_path / "song.mid")
+    other = pretty_midi.PrettyMIDI(str(path))
+    assert [track.name for track in other.instruments] == ["Vocal"]
+    assert other.get_downbeats()[1:5] == pytest.approx(BAR_LINES[:4], abs=0.025)
+    again = descant.read(path)
+    assert [x.notes for x in again.parts if x.heard] == [x.notes for x in song.backing.parts]
+    assert "Am" in [x.name for x in analyze(again).chords]
+    assert phrases_of(song)[0].pitches % 1 == pytest.approx(heard.cents / 100)
+
+
+def test_the_mix_holds_the_recording_itself(song, beat):
+    stems, own = audio.stems(song, audio.AudioOptions(hummed=True)), read_recording(beat)
+    assert np.corrcoef(stems.band[: len(own), 0], own[:, 0])[0, 1] > 0.95
+    assert stems.vocal.any() and abs(stems.mix).max() < 1
+
+
+def test_a_song_finds_its_recording_by_content(run, song, beat, tmp_path):
+    lost = replace(song.backing.recording, folders=(str(tmp_path),))
+    replace(song, backing=replace(song.backing, recording=lost)).save(path := tmp_path / "s.mid")
+    soundfile.write(tmp_path / beat.name, np.ones(RATE), RATE)  # the same name, and other sound
+    status, _, notes = run("render", path, "--hum", "-o", tmp_path / "a.wav")
+    assert status and "moved or changed" in " ".join(notes.split())
+    assert not run("revise", path, "--line", 1, "--redo", "tune", "-o", tmp_path / "b.mid")[0]
+    shutil.copy(beat, copy := tmp_path / "renamed.flac")
+    assert descant.read(tmp_path / "b.mid").recording.find() == copy
+    with pytest.raises(DescantError, match="can't be written over"):
+        descant.read(path).save(copy)
+
+
+def test_a_record_names_no_network_share(song, tmp_path):
+    shared = replace(song.backing.recording, folders=("//server/music", "\\\\server\\music"))
+    replace(song, backing=replace(song.backing, recording=shared)).save(tmp_path / "s.mid")
+    assert "server" not in str(descant.read(tmp_path / "s.mid").recording.folders)
+
+
+def test_a_tempo_changed_in_a_daw_parts_the_song_from_its_recording(song, tmp_path):
+    score = as_score(song)
+    faster = replace(score, tempo=replace(score.tempo, tempos=(Tempo(0, 400_000),)))
+    (tmp_path / "s.mid").write_bytes(midi_bytes(faster))
+    with pytest.warns(DescantWarning, match="no longer fits"):
+        opened = descant.read(tmp_path / "s.mid")
+    assert not opened.recording and [part.name for part in opened.parts] == ["Vocal"]
+
+
+def test_repeated_bars_repeat_in_the_sound(heard):
+    twice = splice(splice(heard, [range(1, 5), range(1, 3)]), [range(4, 6), range(1)])
+    samples, whole = backing_samples(twice.recording)[:, 0], backing_samples(heard.recording)[:, 0]
+    assert len(samples) / RATE == pytest.approx(bar_seconds(twice)[-1], abs=0.001)
+    for line, source in (0, 1), (1, 2), (2, 1):
+        start = round(bar_seconds(twice)[line] * RATE)
+        found = correlate(whole[: 8 * RATE], samples[start : start + RATE // 2], "valid").argmax()
+        assert found / RATE == pytest.approx(bar_seconds(heard)[source], abs=0.001)
+
+
+@pytest.mark.parametrize(
+    "option", [{"transpose": 2}, {"tempo": 90}, {"mute": "1"}, {"band": "rock"}, {"swing": True}]
+)
+def test_what_a_recording_cant_follow_is_refused(heard, option):
+    with pytest.raises(DescantError, match="is a recording") as refusal:
+        descant.write_song(heard, lyrics=WORDS, **option)
+    assert refusal.value.option in option
+
+
+def test_sections_can_be_named_by_their_first_bars(heard):
+    named = Analysis.of(heard, Corrections(sections={2: "verse", 6: "chorus"})).sections[-2:]
+    assert [(x.kind, x.bars.start) for x in named] == [("verse", 1), ("chorus", 5)]
+
+
+@pytest.mark.parametrize(
+    ("seconds", "level", "cause"),
+    [(10, 0, "silent"), (10, 0.2, "noise"), (1, 0.2, "too short"), (1201, 0, "limit of 1,200")],
+)
+def test_what_is_no_backing_is_refused(tmp_path, seconds, level, cause):
+    noise = np.random.default_rng(0).standard_normal(8000 * seconds, np.float32)
+    soundfile.write(tmp_path / "a.wav", level * noise, 8000)
+    with pytest.raises(DescantError, match=cause):
+        analyze(tmp_path / "a.wav")
