@@ -8,7 +8,7 @@ from descant import DescantError, DescantWarning
 from descant.analysis.chords import find_chords
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
-from descant.piano.interleaving import within_reach
+from descant.piano.rules import within_reach
 from descant.piano.tokens import PITCHES
 
 MELODY = Path(__file__).parents[1] / "faults/midi/melody.mid"

@@ -8,7 +8,6 @@ from typing import Self
 
 import numpy as np
 import torch
-from numpy.lib.stride_tricks import sliding_window_view
 
 from descant import progress
 from descant.arrays import Bools, Floats, Ints, nearest
@@ -22,15 +21,12 @@ from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS, Chunk, PartialChunk
 from descant.piano.lookahead import Lookahead
 from descant.piano.model import Heads, PianoDecoder, PianoModel, Prefill
-from descant.piano.scoring import SCORING
 from descant.piano.tokens import DURATION, END, PITCH, SHIFT, SIZES, VELOCITY, Quantizer
 from descant.steering.adapters import Adapter, Guided, ready_adapter, steer
 
 STEERING = "piano-steering"  # the name of the built-in features' adapter
 GUIDANCE = 3.5
 SAMPLING = Sampling(min_p=0.05)
-SHORTEST_IN_A_LINE = 0.085  # seconds; two such notes can't start together without overlapping
-CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
 
 _SHIFTS = np.pad(tokens.SHIFTS, (0, SIZES[SHIFT] - END))  # marks take no time
 
@@ -213,47 +209,3 @@ class Playable(Rule):
             soonest = np.where(allowed, note.start, np.inf).min(1, keepdims=True)
             allowed &= ~is_due | (note.start <= soonest)
         return allowed
-
-
-@dataclass
-class SingleLine(Rule):
-    """Keeps `melody-only` a melody: notes under 45 ms can't overlap, so blips would pass its test.
-
-    It bans those and, unless speed is asked for, leans towards notes that sing.
-    """
-
-    is_hurried: bool
-
-    def allowed(self, drawn: Ints) -> Bools | None:
-        return tokens.DURATIONS >= SHORTEST_IN_A_LINE if drawn.shape[1] == DURATION else None
-
-    def logit_bias(self, drawn: Ints) -> Floats | None:
-        if drawn.shape[1] != DURATION or self.is_hurried:
-            return None
-        shortness = np.minimum(np.log(tokens.DURATIONS / SCORING.singing_seconds), 0)
-        return SCORING.short_note_penalty * shortness
-
-
-class RepetitionPenalty(Rule):
-    """Leads rows that loop away from the pitch that would carry their echo on.
-
-    It is a bias, not a ban, so the music turns off only where the model sees another way to go.
-    """
-
-    def __init__(self, pitches: Ints, loops: Floats) -> None:
-        """`pitches` is each row's latest, (rows, notes), and `loops` is how stuck it is."""
-        self.tokens = tokens.on_keyboard(pitches) - tokens.LOWEST
-        nats = SCORING.repetition_penalty + SCORING.repetition_growth * loops
-        self.nats = np.where(loops > 0, nats, 0)[:, None]
-
-    def logit_bias(self, drawn: Ints) -> Floats | None:
-        if drawn.shape[1] != PITCH:
-            return None
-        runs = sliding_window_view(self.tokens, CUE_NOTES + 1, 1)
-        rows, places = np.nonzero((runs[..., :-1] == self.tokens[:, None, -CUE_NOTES:]).all(-1))
-        echo = np.zeros((len(drawn), SIZES[PITCH]))
-        echo[rows, runs[rows, places, -1]] = 1
-        return -self.nats * echo
-
-    def advance(self, step: Ints) -> None:
-        self.tokens = np.column_stack([self.tokens, step[:, PITCH]])

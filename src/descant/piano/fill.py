@@ -166,7 +166,8 @@ class Gaps:
         channels = {part.channel for part in own}
         kept = Notes.join(x.notes for x in score.parts if x.channel in channels)
         held = kept[(kept.start < gap.stop_tick) & (kept.end > gap.start_tick)]
-        bounds = Bounds(score.in_seconds(held))
+        is_piano = len(own) <= 2 and all(x.program < KEYBOARD_PROGRAMS for x in own)
+        bounds = Bounds(score.in_seconds(held), hands=2 * is_piano)
         if len(own) == 1 and (len(others) or own[0].program >= KEYBOARD_PROGRAMS):
             bounds = _as_it_plays(bounds, nearby, request)
         after = Region(PianoRequest(), before, until, notes=later)

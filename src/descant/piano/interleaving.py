@@ -26,6 +26,7 @@ from descant.piano.lookahead import (
     view_arrays,
 )
 from descant.piano.region import ABOVE, AFTER, EARLY_SECONDS, REST, Region
+from descant.piano.rules import HAND_SPAN, REACH_SECONDS, struck_near, within_reach
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import (
     DURATION,
@@ -38,8 +39,6 @@ from descant.piano.tokens import (
     Quantizer,
 )
 
-HAND_SPAN, FINGERS = 12, 5  # an octave
-REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
 LOWEST_CEILING = 57  # two hands may play up to here, however low the melody lies
 
 
@@ -256,19 +255,9 @@ class WithinBounds(Rule):
         if bounds.hands:
             start, _, pitch, _, role, _ = np.moveaxis(state.recent_own, -1, 0)
             is_down = (start > now - REACH_SECONDS) & (role > 0)
-            allowed &= within_reach(np.where(is_down, pitch, np.inf), bounds.hands)
+            down = np.hstack([np.where(is_down, pitch, np.inf), struck_near(bounds.shared, now)])
+            allowed &= within_reach(down, bounds.hands)
         return allowed
-
-
-def within_reach(down: Floats, hands: int) -> Bools:
-    """(rows, 88): the keys that can be struck along with (rows, any) others. Infinity is none."""
-    down = np.sort(down)[:, : np.isfinite(down).sum(1).max()]
-    keys = np.empty((len(down), len(PITCHES), down.shape[1] + 1))
-    keys[..., :-1], keys[..., -1] = down[:, None], PITCHES
-    for _ in range(hands):  # each from the lowest key that is left
-        keys.sort()
-        keys[(keys <= keys[..., :1] + HAND_SPAN) & (np.arange(keys.shape[-1]) < FINGERS)] = np.inf
-    return np.isinf(keys).all(-1) & (down[..., None] != PITCHES).all(1)
 
 
 @dataclass

@@ -79,7 +79,8 @@ class Bounds:
     )  # notes that are kept, whose keys can't be struck until they end
     compass: tuple[int, int] = LOWEST, HIGHEST
     is_line: bool = False  # one note at a time
-    hands: int = 0  # that must reach every attack; 0 is any number
+    hands: int = 2  # that must reach every attack; 0 is any number
+    shared: TimedNotes = field(default_factory=no_notes)  # kept notes that those hands strike too
     is_under: bool = False  # it stays below the fixed notes ABOVE
 
 

@@ -16,14 +16,8 @@ from descant.nn.sampling import Rule, sample
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.closing import closed
-from descant.piano.decoding import (
-    DecodingState,
-    Playable,
-    RepetitionPenalty,
-    SingleLine,
-    SteeredModel,
-)
-from descant.piano.features import JointMask, paces
+from descant.piano.decoding import DecodingState, Playable, SteeredModel
+from descant.piano.features import JointMask
 from descant.piano.interleaving import (
     ByCount,
     ChordBias,
@@ -36,6 +30,7 @@ from descant.piano.lookahead import LookaheadHeads
 from descant.piano.model import Prefill, PrefixCache
 from descant.piano.region import AFTER, Bounds, Region
 from descant.piano.request import PianoRequest
+from descant.piano.rules import RepetitionPenalty, SingleLine, TwoHands
 from descant.piano.scoring import REMEMBERED_NOTES, SCORING, drift, looping, monotony
 from descant.piano.tokens import Quantizer
 from descant.steering.feature import FeatureMask
@@ -152,7 +147,11 @@ class ChunkSearch:
             state = DecodingState(decoder, self.quantizer, last, chunk, carried + due)
         starts = np.repeat([[region.start] for region in regions], len(steering), 0)
         is_overdue = np.repeat([[region.is_overdue] for region in regions], len(steering), 0)
-        rules: list[Rule] = [Playable(state, starts, is_overdue), *self._rules(state)]
+        rules: list[Rule] = [Playable(state, starts, is_overdue)]
+        if not isinstance(state, InterleavingState):
+            earlier = [x.music[: len(x.music) - carried] for x in regions]
+            rules.append(TwoHands(state, rows(earlier)))
+        rules += self._rules(state)
         # Under a tune or over chords, figures are meant to repeat.
         if self.searching and not regions[0].fixed:
             loops = np.repeat([looping(x.before, x.notes) for x in regions], len(steering))
@@ -179,7 +178,7 @@ class ChunkSearch:
         masks: list[Callable[..., Rule]] = [partial(JointMask, features)]
         masks += [partial(FeatureMask, feature) for feature in features]
         is_line = self.searching and "melody-only" in self.names
-        line = [SingleLine(is_hurried=any(x.is_floor for x in paces(features)))] * is_line
+        line = [SingleLine.of(features, state.chunk)] * is_line
         if not isinstance(state, InterleavingState):
             return [*(mask(state.partial) for mask in masks), *line]
         rules = [WithinBounds(state), *(ByCount(state, mask) for mask in masks if features), *line]

@@ -1,0 +1,120 @@
+"""Decoding rules that keep the piano playable and musical, whatever features are asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from descant.arrays import Bools, Floats, Ints
+from descant.music.notes import TimedNotes
+from descant.nn.sampling import Rule
+from descant.piano import tokens
+from descant.piano.chunk import TOGETHER_SECONDS, Chunk
+from descant.piano.decoding import DecodingState
+from descant.piano.features import PianoFeature, paces
+from descant.piano.scoring import SCORING
+from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SIZES
+
+HAND_SPAN, FINGERS = 12, 5  # an octave
+REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
+SHORTEST_IN_A_LINE = 0.085  # seconds; two such notes can't start together without overlapping
+CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
+
+
+def struck_near(notes: TimedNotes, now: Floats) -> Floats:
+    """The pitches that a hand is busy with at (rows, 1) times, and infinity for the others."""
+    return np.where(abs(notes.start - now) < REACH_SECONDS, notes.pitch, np.inf)
+
+
+def within_reach(down: Floats, hands: int) -> Bools:
+    """(rows, 88): the keys that can be struck along with (rows, any) others. Infinity is none."""
+    down = np.sort(down)[:, : np.isfinite(down).sum(1).max()]
+    keys = np.empty((len(down), len(PITCHES), down.shape[1] + 1))
+    keys[..., :-1], keys[..., -1] = down[:, None], PITCHES
+    for _ in range(hands):  # each from the lowest key that is left
+        keys.sort()
+        keys[(keys <= keys[..., :1] + HAND_SPAN) & (np.arange(keys.shape[-1]) < FINGERS)] = np.inf
+    return np.isinf(keys).all(-1) & (down[..., None] != PITCHES).all(1)
+
+
+@dataclass
+class TwoHands(Rule):
+    """Keeps every attack within reach. Among fixed notes, `WithinBounds` does."""
+
+    state: DecodingState
+    earlier: TimedNotes  # (rows, notes): the latest before the draw's chunk
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        if drawn.shape[1] > PITCH:
+            return None
+        start, last = self.state.partial(drawn).note.start, self.state.last
+        if drawn.shape[1] == PITCH:
+            return self._keys(start)
+        # No note may join an attack that has no key left for it.
+        free = self._keys(last.start)
+        is_full = ~(free & (last.pitch < PITCHES)).any(1, keepdims=True)
+        must_move = ~free.any(1, keepdims=True) & (start < last.start + REACH_SECONDS)
+        return ~(must_move | (is_full & (start <= last.start)))
+
+    def _keys(self, now: Floats) -> Bools:
+        chunk = self.state.chunk
+        down = np.hstack([struck_near(x, now) for x in (self.earlier, chunk.notes)])
+        keyboard = np.bincount(chunk.keyboard - tokens.LOWEST, minlength=len(PITCHES))
+        return within_reach(down, 2) & (keyboard > 0)
+
+
+@dataclass
+class SingleLine(Rule):
+    """Keeps `melody-only` a melody: notes under 45 ms can't overlap, so blips would pass its test.
+
+    It bans those and leans towards notes that sing. Where speed is asked for, each note ends in
+    time for the next instead.
+    """
+
+    gap: Floats  # (rows, 1): the seconds from note to note that speed allows, or infinity
+
+    @classmethod
+    def of(cls, features: Sequence[PianoFeature], chunk: Chunk) -> Self:
+        rates = np.zeros(len(chunk.prime.start))
+        for feature in paces(features):
+            rates = np.maximum(rates, feature.target(chunk) * feature.is_floor)
+        return cls(np.divide(1, rates, np.full(len(rates), np.inf), where=rates > 0)[:, None])
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        if drawn.shape[1] != DURATION:
+            return None
+        longest = self.gap + TOGETHER_SECONDS
+        return (np.minimum(SHORTEST_IN_A_LINE, 0.7 * longest) <= DURATIONS) & (longest >= DURATIONS)
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        if drawn.shape[1] != DURATION:
+            return None
+        shortness = np.minimum(np.log(DURATIONS / SCORING.singing_seconds), 0)
+        return SCORING.short_note_penalty * shortness * np.isinf(self.gap)
+
+
+class RepetitionPenalty(Rule):
+    """Leads rows that loop away from the pitch that would carry their echo on.
+
+    It is a bias, not a ban, so the music turns off only where the model sees another way to go.
+    """
+
+    def __init__(self, pitches: Ints, loops: Floats) -> None:
+        """`pitches` is each row's latest, (rows, notes), and `loops` is how stuck it is."""
+        self.tokens = tokens.on_keyboard(pitches) - tokens.LOWEST
+        nats = SCORING.repetition_penalty + SCORING.repetition_growth * loops
+        self.nats = np.where(loops > 0, nats, 0)[:, None]
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        if drawn.shape[1] != PITCH:
+            return None
+        runs = sliding_window_view(self.tokens, CUE_NOTES + 1, 1)
+        rows, places = np.nonzero((runs[..., :-1] == self.tokens[:, None, -CUE_NOTES:]).all(-1))
+        echo = np.zeros((len(drawn), SIZES[PITCH]))
+        echo[rows, runs[rows, places, -1]] = 1
+        return -self.nats * echo
+
+    def advance(self, step: Ints) -> None:
+        self.tokens = np.column_stack([self.tokens, step[:, PITCH]])
