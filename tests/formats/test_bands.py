@@ -65,6 +65,14 @@ def test_a_chart_that_is_repeated_has_one_ending_and_keeps_its_mutes():
     ]
 
 
+def test_a_chart_takes_its_bands_meter_and_tempo_unless_it_has_its_own(tmp_path):
+    (path := tmp_path / "chart.txt").write_text("| C | F G |")
+    waltz = new_region(path, NewSongRequest(band="waltz")).song.backing
+    assert (waltz.meters[0].numerator, round(waltz.tempo.tempos[0].bpm)) == (3, 132)
+    stated = parse_chart("band: waltz\ntime: 6/8\ntempo: 100\n| C | F G |")
+    assert (stated.meters[0].numerator, round(stated.tempo.tempos[0].bpm)) == (6, 100)
+
+
 def test_a_group_that_a_sheet_credits_is_not_one_of_the_bands():
     with pytest.warns(match="The Pilots"):
         assert parse_chart("Band: The Pilots\n| C | G |").band == "piano"

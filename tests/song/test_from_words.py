@@ -1,5 +1,6 @@
 """Songs with no backing, and melodies with no chords."""
 
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pytest
 import descant
 from descant.analysis import Analysis
 from descant.analysis.progressions import chords_for
-from descant.errors import DescantError
+from descant.errors import DescantError, DescantWarning
 from descant.formats import parse_chart, read
 from descant.formats.chart_writer import chart_text
 from descant.music.keys import Key
@@ -22,6 +23,7 @@ from descant.song.write import new_region
 
 WORDS = (Path(descant.__file__).parent / "examples/lyrics.txt").read_text()
 SHORT = "[Verse]\nThe harbour lights are fading\n[Chorus]\nCarry me home tonight"
+LONGER = SHORT.replace("fading", "fading\nThe tide is on the turn") + "\nCarry me all the way"
 TUNE = 60, 60, 67, 67, 69, 69, 67, 65, 65, 64, 64, 62, 62, 60
 TUNE_WORDS = "Morning comes across the bay\nAll the boats have gone away"
 
@@ -60,7 +62,7 @@ def test_the_verse_stays_open_and_the_chorus_differs_and_comes_home(seed):
 
 def test_a_wordy_line_gets_more_bars_in_every_verse():
     long = "And all the little boats that ever left us in the morning light"
-    song = planned(lyrics=f"Go\nStay\nWait\n\nGo now\n{long}\nWait")
+    song = planned(lyrics=f"Go\nStay\nWait\n\nGo now\n{long}\nWait", tempo=130)
     assert [len(line.slot.bars) for line in song.lines] == [2, 4, 2] * 2
 
 
@@ -112,7 +114,7 @@ def test_a_topic_alone_has_a_brief_whose_chorus_comes_back():
 
 @pytest.fixture(scope="module")
 def takes():
-    return descant.write_song(None, lyrics=SHORT, band="rock", swing=True, takes=2, seed=3)
+    return descant.write_song(None, lyrics=LONGER, band="rock", swing=True, takes=2, seed=3)
 
 
 def test_each_take_has_its_own_chords_and_can_be_drawn_again(takes):
@@ -137,6 +139,62 @@ def test_the_voice_swings_with_the_band_after_a_revision_too(takes, tmp_path):
     for song in takes[0].music, revised.music:
         assert set(song.notes.start % 480) <= {0, 160, 320, 400}
         assert 240 not in song.backing.parts[-1].notes.start % 480
+
+
+def test_an_edited_chart_changes_the_chords_and_keeps_the_tune(takes):
+    song = descant.harmonize(takes[0], seed=1)[0].music
+    chart = chart_text(song)
+    assert descant.revise(song, chords=chart)[0].music.backing.parts == song.backing.parts
+    with pytest.warns(DescantWarning, match="clashes with the new chords in lines 3, 4"):
+        (take,) = descant.revise(song, chords="band: folk\ntempo: 90\nchorus: bII")
+    new, old = chords_of(take.music.backing), chords_of(song.backing)
+    assert [a == b for a, b in zip(new, old, strict=True)] == [True, True, False, True]
+    assert take.music.notes == song.notes
+    assert not any(span.is_new for span in take.spans)
+    assert (take.music.backing.band, round(take.music.backing.tempo.tempos[0].bpm)) == ("folk", 90)
+    harmonies = zip(*(x.other_voices[0].lines for x in (song, take.music)), strict=True)
+    assert [a == b for a, b in harmonies][::2] == [True, False]
+
+
+def test_a_band_that_was_edited_keeps_its_parts_under_other_chords(takes):
+    song = takes[0].music
+    song = replace(song, backing=song.backing.with_parts(song.backing.parts[1:]))
+    backing = descant.revise(song, chords="2=F#7")[0].music.backing
+    start, end = backing.grid.bar_ticks[1:3]
+    for old, new in zip(song.backing.pitched_parts, backing.pitched_parts, strict=True):
+        assert new.notes[new.notes.start >= end] == old.notes[old.notes.start >= end]
+        inside = (new.notes.start >= start) & (new.notes.start < end)
+        assert set(new.notes.pitch[inside] % 12) <= {6, 10, 1, 4}
+    with pytest.raises(DescantError, match="9 bars of chords"):
+        descant.revise(song, chords="chorus=" + "C " * 9)
+
+
+def test_a_chorus_from_another_take_brings_its_chords(takes):
+    with pytest.warns(DescantWarning, match="chords come with lines 3, 4"):
+        comp = descant.revise(takes[0], take_from=takes[1], section="chorus")[0].music
+    (one, other), mixed = (dict(chords_of(x.music.backing)) for x in takes), chords_of(comp.backing)
+    assert dict(mixed) == one | {"chorus": other["chorus"]}
+    assert comp.lines[3].notes == takes[1].music.lines[3].notes
+
+
+def test_a_saved_chart_is_played_as_it_stands_for_the_same_words():
+    words = f"{LONGER}\n[Verse]\nThe nets are on the shingle\nThe gulls are on the wall\n[Chorus]"
+    first = backing(lyrics=words, tempo=100)
+    again = backing(2, lyrics=words, chords=chart_text(first, words=False))
+    assert (chords_of(again), again.tempo) == (chords_of(first), first.tempo)
+
+
+def test_a_chorus_that_is_typed_once_is_remarked_on():
+    with pytest.warns(DescantWarning, match="chorus is sung once"):
+        backing(lyrics=f"{SHORT}\n[Verse]\nThe nets are on the shingle")
+
+
+def test_typed_chords_start_after_a_melodys_pickup_and_count_from_its_key():
+    notes = melody([pitch + 2 for pitch in TUNE]).parts[0].notes
+    rows = zip(notes.start + 1920, notes.end + 1920, notes.pitch, notes.velocity, strict=True)
+    score = Score((Part(Notes.of([(1440, 1920, 57, 90), *rows])),))
+    song = descant.write_song(score, lyrics=f"The {TUNE_WORDS}", chords="I IV")[0].music
+    assert [x.chord.symbol() for x in song.backing.chords] == ["G", "D", "G", "D", "G"]
 
 
 def test_another_band_keeps_the_vocal_and_the_chords(takes):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -29,10 +30,13 @@ def with_chords(
     for bar, symbols in sorted(bars.items()):
         with blaming(prefix=f"Bar {bar}: "):
             spans = _bar_chords(score.grid, bar - 1, symbols, overlaid(heard, score.chords), keys)
-        for span in spans:
-            score = _with_chord(score, span)
-        score = replace(score, chords=overlaid(score.chords, spans))
+        score = with_spans(score, spans)
     return score
+
+
+def with_spans(score: Score, spans: Sequence[ChordSpan]) -> Score:
+    """The same, for chords that are already placed."""
+    return replace(reduce(_with_chord, spans, score), chords=overlaid(score.chords, spans))
 
 
 def _bar_chords(

@@ -49,12 +49,12 @@ Swing = Annotated[bool, Option("--swing", help="Swing the eighth notes of the ba
 Chords = Annotated[
     str | None,
     Option(
-        help="With no backing: 'C G Am F', 'verse=C G, chorus=F G C C' or a chart's file."
-        " For single bars of any backing: '13=Am7 D7'."
+        help="For some bars: '13=Am7 D7'. With no backing, or for a tune that is written, also"
+        " 'C G Am F', 'verse=C G, chorus=F G C C' or a chart's file."
     ),
 ]
 Title = Annotated[str | None, Option(help="A phrase that the hook sings word for word.")]
-Tone = Annotated[str | None, Option(help="The words' mood, genre and point of view.")]
+Tone = Annotated[str | None, Option(help="Mood, genre and point of view, as in 'sad folk'.")]
 Rhyme = Annotated[str | None, Option(help="A scheme, as in ABAB or XAXA (X is free), or none.")]
 Direction = Annotated[str | None, Option(help="How to write them, as in angrier. It isn't sung.")]
 LyricsServer = Annotated[

@@ -152,7 +152,7 @@ def _say_take(take: Take, title: str) -> None:
         say(f"{line['line']:3}  {line['text']}")
     say()
     if "chords" in take.models:
-        say(f"The chords that descant chose. Save them with -o song.crd.\n\n{_chart(take)}")
+        say(f"Save this chart with -o song.crd, to edit and give back.\n\n{_chart(take)}")
     if kept := len(take.spans) - len(new):
         say(f"{kept} of {len(take.spans)} lines are as they were.")
     for voice in _voices(take):

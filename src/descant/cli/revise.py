@@ -41,6 +41,7 @@ def command(
         Literal["female", "male"] | None, Option(help="Another singer, in the octave that suits.")
     ] = None,
     range: options.Range = None,
+    chords: options.Chords = None,
     band: options.Band = None,
     swing: options.Swing = False,
     melody: Annotated[
@@ -69,13 +70,12 @@ def command(
     from descant.saving import format_of
     from descant.song.revise import open_song
 
-    opened = open_song(song, melody)
-    asked = options.keywords(descant.revise, locals() | {"song": opened})
+    opened, typed = open_song(song, melody), options.text_or_file(chords)
+    asked = options.keywords(descant.revise, locals() | {"song": opened, "chords": typed})
+    inputs = [song, lyrics, take_from, typed if isinstance(typed, Path) else None]
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
-    check_sound(sound, output, band=band, swing=swing)
+    check_sound(sound, output, chords=chords, band=band, swing=swing)
     if any(format_of(path).is_audio for path in output):
         check_recording(opened, sound)
-    plan = plan_outputs(
-        output, [song, lyrics, take_from], takes, force, voice or opened.voice, sound=sound
-    )
+    plan = plan_outputs(output, inputs, takes, force, voice or opened.voice, sound=sound)
     deliver(descant.revise(**asked), plan, sound, json)

@@ -1,6 +1,7 @@
 """A backing for words that have none: its form follows them, and its chords are the model's."""
 
 import re
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, cycle, islice, pairwise, zip_longest
@@ -11,16 +12,15 @@ import numpy as np
 from descant import limits
 from descant.analysis import Analysis
 from descant.analysis.progressions import Character, closing_kind, draw_progressions
-from descant.errors import Advice, DescantError, blaming
+from descant.errors import Advice, DescantError, blaming, warn
 from descant.formats.accompaniment import accompany, bands
 from descant.formats.midi.editing import checked_bpm, main_bpm
-from descant.formats.sheets.performance import ChartBar
 from descant.language.lyrics import Sheet, Stanza, parse_lyrics, stanzas_text
 from descant.music.chords import Chord, ChordSpan
 from descant.music.keys import Key, KeyChange, Mode
 from descant.music.score import Score, Text
 from descant.music.sections import SUNG_KINDS, marked_sections, parse_form
-from descant.music.song import Section
+from descant.music.song import Line, Section
 from descant.music.time import Grid, Meter, Tempo, TempoMap
 from descant.song.request import NewSongRequest, SongRequest
 
@@ -28,9 +28,10 @@ Bar = list[tuple[float, Chord | None]]  # each chord, and how far through the ba
 
 _QUARTER = 480
 _USUAL_WORDS = "[Verse 1]\n[Chorus]\n[Verse 2]\n[Chorus]\n[Bridge]\n[Chorus]"
-_TONICS = {"major": (0, 2, 5, 7, 9), "minor": (2, 4, 9, 11)}  # that lie well on a guitar
+_TONICS = {"major": (0, 2, 4, 7, 9), "minor": (2, 4, 9, 11)}  # that lie well on a guitar
 _LINE_SECONDS = 3.1  # the least that a line of usual length lasts
-_QUICK_PACE, _SLOW_PACE = 3.3, 1.1  # syllables a second, past which a line has other bars
+_QUICK_PACE, _SLOW_PACE = 3.3, 1.1  # syllables a second, past which a stanza has other bars
+_QUICKEST_PACE = 4.0  # and past which one line has more bars than the rest
 _SHORTEST_STANZA_SECONDS = 12
 _MOST_DRAWN_BARS = 16  # of a section; a longer one goes round again
 _CADENCE_BARS = 2
@@ -42,9 +43,11 @@ class Mood:
     """What a tone's words mean for the music."""
 
     mode: Mode = "major"
-    bright: int = 2  # as the chord model's Character has it
+    bright: int = 2  # this and the next as the chord model's Character has them
+    chromatic: int = 1
     pace: float = 1.0  # times the band's tempo
-    band: str = "pop"
+    band: str = ""
+    swing: bool = False
 
     @classmethod
     def of(cls, request: SongRequest) -> Self:
@@ -54,24 +57,31 @@ class Mood:
             is_meant = request.tone or "mode" in meaning  # "a rock" as a topic names no band
             if is_meant and re.search(rf"(?i)(?<!not )(?<!no )\b(?:{words})", said):
                 mood = replace(mood, **meaning)
-        return replace(mood, band=request.band or mood.band)
+        return replace(mood, band=request.band or request.chart_settings.get("band") or mood.band)
 
 
 _MEANINGS: dict[str, dict[str, Any]] = {
-    "happy|joy|cheer|playful|giddy|funny|sunny|euphori|celebrat": {"bright": 3, "pace": 1.1},
-    "wistful|bittersweet|nostalgi|longing|yearn|reflective": {"bright": 1, "pace": 0.9},
-    r"sad\b|sorrow|grie[fv]|mourn|melanchol|heartbr|lonel|regret|somb|bleak|despair": {
-        "mode": "minor", "bright": 1, "pace": 0.85,
+    "happy|joy|cheer|glee|elat|jubil|playful|giddy|funny|comic|silly|sunny|euphori|celebrat|triumph"
+    "|uplift|carefree": {"bright": 3, "pace": 1.1},
+    "wistful|bittersweet|nostalgi|longing|yearn|reflective|rueful|weary|homesick|aching|resigned"
+    "|plead": {"bright": 1, "pace": 0.9},
+    r"sad\b|sorrow|grie[fv]|mourn|melanchol|heartbr|lone[ls]|regret|somb|bleak|desp[ae]|devastat"
+    "|tragic|elegi": {"mode": "minor", "bright": 1, "pace": 0.85},
+    r"dark\b|eerie|haunt|sinister|brooding|menac|tense|moody|anxious": {
+        "mode": "minor", "bright": 1,
     },
-    r"dark\b|eerie|haunt|sinister|brooding|menac|tense|moody": {"mode": "minor", "bright": 1},
     r"angry|furious|bitter\b|fierce|vengeful": {"mode": "minor", "bright": 2, "pace": 1.1},
-    r"slow|gentle|calm|quiet|tender|dreamy|sleepy|lullaby": {"pace": 0.85},
-    r"fast|upbeat|up-?tempo|energetic|driving|danc|lively|party": {"pace": 1.15},
+    r"\br&b|rnb|soul\b|gospel|lo-?fi|jazz|blues": {"chromatic": 2, "pace": 0.85},
+    r"jazz|blues|swing|shuffle|honky": {"swing": True, "pace": 1.0},
+    "slow|gentle|calm|quiet|tender|dreamy|sleepy|hushed|peaceful|soothing": {"pace": 0.85},
+    "fast|upbeat|up-?tempo|energetic|driving|danc|disco\\b|lively|party|punk|bluegrass|urgent": {
+        "pace": 1.18,
+    },
     "major": {"mode": "major"},
     "minor": {"mode": "minor"},
+    "folk|country|americana|acoustic|songwriter|bluegrass|campfire|shanty": {"band": "folk"},
+    r"rock\b|punk|metal|grunge|blues|anthem": {"band": "rock"},
     "ballad|lullaby|hymn": {"band": "ballad", "pace": 1.0},
-    "folk|country|acoustic|bluegrass|campfire|shanty": {"band": "folk"},
-    r"rock\b|punk|metal|grunge": {"band": "rock"},
     "waltz": {"band": "waltz"},
 }  # fmt: skip
 
@@ -79,58 +89,83 @@ _MEANINGS: dict[str, dict[str, Any]] = {
 def backing_for(request: NewSongRequest, seed: int) -> Score:
     """A band playing a whole song, with its chords, markers, words and each line's bars stated.
 
-    The seed draws the chords and, if none is named, the key. It has no say in the form.
+    The seed draws the chords alone. Takes share their key and their bars, so they can be comped.
     """
-    if request.sections or request.band == "none":
-        option = "sections" if request.sections else "band"
-        cause = (
-            "With no backing there are no bars to name."
-            if request.sections
-            else ("With no backing, a band is needed to sing over.")
-        )
-        raise DescantError(cause, Advice("Give an order of sections", "form"), option=option)
-    mood, sheet, chart = Mood.of(request), _sheet(request), request.chart or Score()
-    band = chart.band if chart.band not in ("", "piano") and not request.band else mood.band
-    meter = Meter(0, bands()[band].meter) if chart.meters == (Meter(),) else chart.meters[0]
-    bpm = main_bpm(chart) if request.chart and main_bpm(chart) != ChartBar.tempo else None
+    if request.sections:
+        advice = Advice("Give an order of sections", "form")
+        raise DescantError("With no backing there are no bars to name.", advice, option="sections")
+    if request.band == "none":
+        raise DescantError("With no backing, a band is needed to sing over.", option="band")
+    mood, chart, stated = (
+        Mood.of(request),
+        request.chart(request.stated_key),
+        request.chart_settings,
+    )
+    sheet, band = _sheet(request, chart), mood.band or "pop"
+    meter = chart.meters[0] if "meter" in stated else Meter(0, bands()[band].meter)
+    usual = main_bpm(chart) if "tempo" in stated else round(bands()[band].tempo * mood.pace)
     with blaming("tempo"):
-        usual = round(bpm or bands()[band].tempo * mood.pace)
         bpm = checked_bpm(usual if request.tempo is None else request.tempo)
-    bar_seconds, typed = meter.bar_quarters * 60 / bpm, _by_kind(chart)
-    tonic = int(np.random.default_rng(seed).choice(_TONICS[mood.mode]))
-    key = request.stated_key or Analysis(chart).key or Key(tonic, mood.mode)
+    key = request.stated_key or Analysis(chart).key or _key(sheet, request, mood.mode)
+    bar_seconds, typed = meter.bar_quarters * 60 / bpm, typed_bars(chart, [x.kind for x in sheet])
     sections, slots = _laid_out(sheet, bar_seconds, typed)
     limits.BARS.check(sections[-1].bars.stop, "The song")
     limits.SECONDS.check(sections[-1].bars.stop * bar_seconds, "The song")
-    character = Character(bright=mood.bright, restless=1 + int(np.digitize(bar_seconds, (1.7, 3))))
-    drawn = _drawn(sections, typed, meter, key, bar_seconds, character, seed)
-    bars = list(_chords_by_bar(sections, typed, drawn, key))
+    restless = 1 + int(np.digitize(bar_seconds, (1.7, 3)))
+    character = Character(bright=mood.bright, chromatic=mood.chromatic, restless=restless)
+    known = {x.kind: own for x, own in zip(sections[::-1], typed[::-1], strict=True) if own}
+    drawn = _drawn(sections, known, meter, key, bar_seconds, character, seed)
+    bars = list(_chords_by_bar(sections, typed, known | drawn))
+    if any(not chord or chord.root != key.tonic for _, chord in bars[-1]):
+        bars.append([(0, Chord(key.tonic, "m" * (key.mode == "minor")))])
     grid = _grid(meter, len(bars))
     score = Score(
         tempo=TempoMap(_QUARTER, (Tempo.from_bpm(bpm),)),
         meters=(meter,),
-        texts=tuple(
-            Text(int(grid.bar_ticks[x.bars.start]), x.kind.capitalize(), "marker") for x in sections
-        ),
+        texts=markers(sections, grid),
         title=request.title or "",
         keys=(KeyChange(0, key),),
-        swing=request.swing or chart.swing,
+        swing=request.swing or (chart.swing if "swing" in stated else mood.swing),
         lyrics=stanzas_text(sheet),
         lyric_bars=tuple(slots),
     )
     return accompany(score, chord_spans(bars, grid), band, sections)
 
 
-def _sheet(request: NewSongRequest) -> Sheet:
-    """The stanzas in the order of the form, each with its kind. Lines to be written are blank."""
+def _key(sheet: Sheet, request: SongRequest, mode: Mode) -> Key:
+    """The first line picks it, so that it differs between songs and not between takes."""
+    lines = (Line(line.words).text for stanza in sheet for line in stanza.lines if line.words)
+    opening = next(lines, request.title or request.about or "")
+    return Key(_TONICS[mode][zlib.crc32(opening.encode()) % len(_TONICS[mode])], mode)
+
+
+def _sheet(request: NewSongRequest, chart: Score) -> Sheet:
+    """Every section in order, from an intro to an outro. Lines to be written are blank."""
     with blaming("form"):
         form = parse_form(request.form) if request.form else ()
     with blaming("lyrics"):
-        text = request.text if request.text is not None else request.chart and request.chart.lyrics
-        left = [] if request.text is None and not text else list(parse_lyrics(text or ""))
-    if not form:
-        return _with_breaks(left or parse_lyrics(_USUAL_WORDS))
+        text = request.text if request.text is not None else chart.lyrics or None
+        stanzas = () if text is None else parse_lyrics(text)
+    sheet = _in_form(stanzas, form) if form else _as_typed(stanzas or parse_lyrics(_USUAL_WORDS))
+    opening = [Stanza("intro", ())] * (sheet[0].kind != "intro")
+    closing = [Stanza("outro", ())] * (sheet[-1].kind != "outro" or bool(sheet[-1].lines))
+    return (*opening, *sheet, *closing)
+
+
+def _as_typed(stanzas: Sheet) -> list[Stanza]:
+    """The band has a few bars to itself between a chorus and a verse."""
     sheet: list[Stanza] = []
+    for stanza in (replace(x, kind=x.kind or "verse") for x in stanzas):
+        is_return = sheet and (sheet[-1].kind, stanza.kind) == ("chorus", "verse")
+        sheet += [Stanza("break", ())] * bool(is_return) + [stanza]
+    if (kinds := [x.kind for x in sheet if x.lines]).count("chorus") == 1 and kinds[-1] != "chorus":
+        warn("The chorus is sung once, as typed. Add a line of [Chorus] wherever it comes back.")
+    return sheet
+
+
+def _in_form(stanzas: Sheet, form: Sequence[str]) -> list[Stanza]:
+    """A chorus comes back, and any other section that has run out of words gets blank ones."""
+    sheet, left = list[Stanza](), list(stanzas)
     for kind in form:
         fits = (x for x in left if x.kind == kind or (not x.kind and kind in SUNG_KINDS))
         again = (x for x in reversed(sheet) if x.kind == kind and kind.endswith("chorus"))
@@ -141,39 +176,27 @@ def _sheet(request: NewSongRequest) -> Sheet:
     sung = [x.lines for x in sheet]
     if lost := [x.kind or "stanza" for x in left if x.lines and x.lines not in sung]:
         raise DescantError(f"The form has no place for a {lost[0]} of the words.", option="form")
-    return tuple(sheet)
-
-
-def _with_breaks(stanzas: Sequence[Stanza]) -> Sheet:
-    """The band has a few bars to itself between a chorus and a verse."""
-    sheet: list[Stanza] = []
-    for stanza in (replace(x, kind=x.kind or "verse") for x in stanzas):
-        is_return = sheet and (sheet[-1].kind, stanza.kind) == ("chorus", "verse")
-        sheet += [Stanza("break", ())] * bool(is_return) + [stanza]
-    return tuple(sheet)
+    return sheet
 
 
 def _laid_out(
-    sheet: Sheet, bar_seconds: float, typed: dict[str, list[Bar]]
+    sheet: Sheet, bar_seconds: float, typed: list[list[Bar]]
 ) -> tuple[list[Section], list[range]]:
-    """Sections from an intro to an outro, and the bars of each line."""
+    """The bars of each section, which has room for all its typed chords, and of each line."""
     usual = 2 ** max(int(np.ceil(np.log2(_LINE_SECONDS / bar_seconds))), int(bar_seconds <= 4.2))
     alone = usual * (1 + (usual * bar_seconds < _INTRO_SECONDS))
-    opening = [Stanza("intro", ())] * (sheet[0].kind != "intro")
-    closing = [Stanza("outro", ())] * (sheet[-1].kind != "outro" or bool(sheet[-1].lines))
     sections, slots, first = [], [], 0
-    for stanza in (*opening, *sheet, *closing):
-        kind, kin = stanza.kind or "verse", [x for x in sheet if x.kind == stanza.kind]
+    for stanza, own in zip(sheet, typed, strict=True):
+        kin = [x for x in sheet if x.kind == stanza.kind]
         lengths = _line_bars(kin, usual, bar_seconds)[: len(stanza.lines)] if stanza.lines else []
-        bars = sum(lengths) + sum(lengths) % 2 or (usual if kind == "break" else alone)
-        bars = max(bars, len(typed.get(kind) or typed.get("", ())))  # No typed chord is left out.
-        if lengths and bars >= 2 * sum(lengths):
+        bars = max(sum(lengths) + sum(lengths) % 2, len(own))
+        bars = bars or (usual if stanza.kind == "break" else alone)
+        if bars >= 2 * sum(lengths):
             lengths = [2 * length for length in lengths]
         slots += [range(a, b) for a, b in pairwise(accumulate(lengths, initial=first))]
-        sections.append(Section(kind, range(first, first + bars)))
+        sections.append(Section(stanza.kind or "verse", range(first, first + bars)))
         first += bars
-    closed = range(sections[-1].bars.start, first + 1)  # by a bar for the last chord to ring
-    return [*sections[:-1], Section("outro", closed)], slots
+    return sections, slots
 
 
 def _line_bars(stanzas: list[Stanza], usual: int, bar_seconds: float) -> list[int]:
@@ -181,11 +204,11 @@ def _line_bars(stanzas: list[Stanza], usual: int, bar_seconds: float) -> list[in
     counts = ([line.syllables for line in stanza.lines] for stanza in stanzas)
     most = np.array([max(column) for column in zip_longest(*counts, fillvalue=0)])
     paces = most / (usual * bar_seconds)
-    doublings = np.ceil(np.log2((paces / _QUICK_PACE).clip(min=1))).astype(int)
     is_long = len(most) * usual * bar_seconds >= 2 * _SHORTEST_STANZA_SECONDS
     if is_long and usual > 1 and 0 < paces.min() <= paces.max() <= _SLOW_PACE:
         return [usual // 2] * len(most)
-    return (usual * 2 ** np.maximum(doublings, int(np.median(doublings) + 0.5))).tolist()
+    haste = np.maximum(paces / _QUICKEST_PACE, max(np.median(paces) / _QUICK_PACE, 1))
+    return (usual * 2 ** np.ceil(np.log2(haste)).astype(int)).tolist()
 
 
 def _drawn(
@@ -200,7 +223,7 @@ def _drawn(
     """Bars for each kind of sung section that has no typed ones, as many as its first has."""
     lengths = {x.kind: len(x.bars) for x in reversed(sections) if x.kind in SUNG_KINDS}
     lengths = lengths or {"verse": len(sections[0].bars)}
-    if not (kinds := [x for x in SUNG_KINDS if x in lengths and not typed.keys() & {x, ""}]):
+    if not (kinds := [x for x in SUNG_KINDS if x in lengths and x not in typed]):
         return {}
     counts = (lengths[x] // -(-lengths[x] // _MOST_DRAWN_BARS) for x in kinds)
     edges = list(accumulate(counts, initial=0))
@@ -210,33 +233,46 @@ def _drawn(
 
 
 def _chords_by_bar(
-    sections: list[Section], typed: dict[str, list[Bar]], drawn: dict[str, list[Bar]], key: Key
+    sections: list[Section], typed: list[list[Bar]], known: dict[str, list[Bar]]
 ) -> Iterator[Bar]:
-    """The band's own sections take the verse's chords, and the outro those that come home. Drawn
-    ones keep their cadence at any length, and the last words are sung over the one that closes."""
-    known = drawn | typed
-    home = closing_kind([kind for kind in known if kind in (*SUNG_KINDS, "")] or list(known))
-    opening = "verse" if "verse" in known else home
+    """The band alone plays the verse's last bars, and in the outro those that come home.
+
+    Drawn chords keep their cadence at any length, and the last words have the one that closes.
+    """
+    home = closing_kind([kind for kind in known if kind in SUNG_KINDS])
     last_sung = next((x for x in reversed(sections) if x.kind in SUNG_KINDS), None)
-    for section in sections:
-        kind = next(x for x in (section.kind, "", home, opening) if x in known)
-        kind = opening if section.kind in {"intro", "break"} - known.keys() else kind
-        count = len(section.bars) - (section is sections[-1])
-        bars = list(islice(cycle(known[kind]), count))
-        ending = drawn.get(home if section is last_sung else kind) if kind in drawn else None
-        if ending and (size := min(_CADENCE_BARS, count // 2, len(ending))):
-            bars[-size:] = ending[-size:]
-        if section is sections[-1] and ending and count > _CADENCE_BARS:
-            bars[-_CADENCE_BARS:] = (known[kind] * 2)[-1 - _CADENCE_BARS : -1]  # Home comes next.
-        yield from bars
-    yield [(0, Chord(key.tonic, "m" * (key.mode == "minor")))]
+    for section, own in zip(sections, typed, strict=True):
+        count, kind = len(section.bars), section.kind
+        if own:
+            yield from islice(cycle(own), count)
+        elif kind in SUNG_KINDS:
+            ending = known[home if section is last_sung else kind][-min(_CADENCE_BARS, count) :]
+            yield from (*islice(cycle(known[kind]), count - len(ending)), *ending)
+        else:
+            source = known.get(home if kind == "outro" else "verse", known[home])
+            yield from (source * count)[-count:]
 
 
-def _by_kind(chart: Score) -> dict[str, list[Bar]]:
-    """A chart's first bars for each kind of section; or, if it has no headings, all under ""."""
-    bars = chart_bars(chart.chords, chart.grid) if chart.chords else []
-    named = {x.kind: bars[x.bars.start : x.bars.stop] for x in reversed(marked_sections(chart))}
-    return named or ({"": bars} if bars else {})
+def typed_bars(chart: Score, kinds: Sequence[str | None]) -> list[list[Bar]]:
+    """What a chart has for each of these sections: a second verse takes its second, if it has one.
+
+    With no headings, it is all for each.
+    """
+    bars, named = chart_bars(chart.chords, chart.grid), marked_sections(chart)
+    if not named:
+        return [bars if chart.chords else []] * len(kinds)
+    if unused := [x.kind for x in named if x.kind in SUNG_KINDS and x.kind not in kinds]:
+        warn(f"The song has no {unused[0]}, so the chords that were typed for it aren't played.")
+    found = []
+    for place, kind in enumerate(kinds):
+        own = [bars[x.bars.start : x.bars.stop] for x in named if x.kind == kind] or [[]]
+        found.append(own[min(kinds[:place].count(kind), len(own) - 1)])
+    return found
+
+
+def markers(sections: Sequence[Section], grid: Grid) -> tuple[Text, ...]:
+    starts = grid.bar_ticks.tolist()
+    return tuple(Text(starts[x.bars.start], x.kind.capitalize(), "marker") for x in sections)
 
 
 def _grid(meter: Meter, bars: int) -> Grid:
@@ -255,11 +291,11 @@ def chart_bars(chords: Sequence[ChordSpan], grid: Grid) -> list[Bar]:
 
 
 def chord_spans(bars: Sequence[Bar], grid: Grid) -> list[ChordSpan]:
-    """The reverse, with the bars going round until the grid's end."""
-    lines = grid.bar_ticks.tolist()
+    """The reverse. Two chords in a bar of three beats change on the last."""
+    lines, beats = grid.bar_ticks.tolist(), np.diff(grid.downbeats).tolist()
     starts = [
-        (round(start + share * (end - start)), chord)
-        for (start, end), bar in zip(pairwise(lines), cycle(bars))
+        (round(start + (2 / 3 if (share, count) == (0.5, 3) else share) * (end - start)), chord)
+        for (start, end), count, bar in zip(pairwise(lines), beats, bars, strict=True)
         for share, chord in bar
     ]
     return [ChordSpan(a, b, chord) for (a, chord), (b, _) in pairwise([*starts, (lines[-1], None)])]

@@ -1,27 +1,34 @@
-"""A band for music that is there: chords under a bare melody, another band, and swing."""
+"""The band of a song that is there: chords under a bare melody, other chords or players, swing."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, pairwise
+from itertools import cycle, groupby, pairwise
 
 import numpy as np
 
 from descant.analysis import Analysis, Corrections
 from descant.analysis.progressions import chords_for
+from descant.analysis.reharmonize import with_chords, with_spans
 from descant.analysis.tune import top_line
+from descant.errors import Advice, DescantError, blaming, warn
 from descant.formats.accompaniment import accompany, bands
-from descant.formats.midi.editing import main_bpm
-from descant.music.chords import ChordSpan
-from descant.music.score import KEY_SIGNATURE, Score, Text
-from descant.music.song import Section, Song
+from descant.formats.midi.editing import adjust, main_bpm
+from descant.music.chords import ChordSpan, overlaid
+from descant.music.score import KEY_SIGNATURE, Score
+from descant.music.sections import SUNG_KINDS, marked_sections
+from descant.music.song import Section, Song, notes_of
 from descant.music.swing import swung, swung_line
-from descant.song.backing import Mood, chart_bars, chord_spans
-from descant.song.request import NewSongRequest, SongRequest
-from descant.song.writer import SongRegion
+from descant.music.time import Grid
+from descant.song.backing import Mood, chart_bars, chord_spans, markers, typed_bars
+from descant.song.harmony import harmonized, lines_by_lead
+from descant.song.melody.scoring import ChordTones
+from descant.song.request import SongRequest
+from descant.song.writer import SongRegion, numbered
 
 _LOWEST_TUNE = 45  # its median pitch; a line under it is a bass
 _FEWEST_STEPS = 0.3  # of a tune's intervals; a line with fewer is an arpeggio
 _BALLAD_BPM = 84  # at most
+_CLASH = 0.15  # of a line's time, by which new chords may add to its clashes unremarked
 _LONGEST_BREATH = 2  # bars between two stanzas of one section
 
 
@@ -114,20 +121,96 @@ def with_band(region: SongRegion, request: SongRequest, seed: int) -> SongRegion
 
 def _under_melody(region: SongRegion, request: SongRequest, seed: int) -> Score:
     """The band suits the tune's meter and tempo, unless the request names one or implies it."""
-    song, analysis, band = region.before or region.song, region.analysis, Mood.of(request).band
-    if band == Mood.band and not request.band:
-        is_waltz = np.median(np.diff(analysis.grid.downbeats)) == 3
-        band = "waltz" if is_waltz else "ballad" if main_bpm(song.backing) <= _BALLAD_BPM else band
-    new = request if isinstance(request, NewSongRequest) else NewSongRequest()
-    if new.chart:
-        chords = chord_spans(chart_bars(new.chart.chords, new.chart.grid), analysis.grid)
-    else:
-        chords = list(chords_for(song.notes, analysis.grid, analysis.keys, seed))
-    score = _played(analysis, chords, band, sections := list(sung_form(song)), request.swing)
+    song, analysis = region.before or region.song, region.analysis
+    is_waltz = np.median(np.diff(analysis.grid.downbeats)) == 3
+    usual = "waltz" if is_waltz else "ballad" if main_bpm(song.backing) <= _BALLAD_BPM else "pop"
+    band, sections = Mood.of(request).band or usual, list(sung_form(song))
+    found = chords_for(song.notes, analysis.grid, analysis.keys, seed)
+    chart = request.chart(analysis.key)
+    chords = _charted(found, chart, analysis.marked or sections, analysis.grid)
+    score = _played(analysis, chords, band, sections, request.swing or chart.swing)
     if not any(text.kind == "marker" for text in score.texts):
-        starts = ((int(score.grid.bar_ticks[x.bars.start]), x.kind.capitalize()) for x in sections)
-        score = replace(score, texts=tuple(Text(tick, name, "marker") for tick, name in starts))
-    return Analysis.of(score, Corrections(chords=new.bar_chords)).score if new.bar_chords else score
+        score = replace(score, texts=markers(sections, score.grid))
+    return Analysis.of(score, Corrections(chords=request.bar_chords)).score
+
+
+def with_typed_chords(song: Song, request: SongRequest) -> Song:
+    """Over the request's `chords`, and at their tempo. The user is told of lines that now clash."""
+    song.backing.check_changeable("given other chords", "chords")
+    analysis, backing = Analysis.of_song(song), song.backing
+    with blaming("chords"):
+        stated = with_chords(backing, request.bar_chords, analysis.chords, analysis.keys).chords
+    chart, form = request.chart(analysis.key), analysis.marked or list(sung_form(song))
+    chords = _charted(overlaid(analysis.chords, stated), chart, form, analysis.grid)
+    new = rechorded(song, chords, request.seeds[0])
+    if "tempo" in request.chart_settings and round(main_bpm(chart)) != round(main_bpm(backing)):
+        new = replace(
+            new, backing=adjust(new.backing, bpm=main_bpm(chart)), is_backing_changed=True
+        )
+    before, after = (ChordTones.of(x.backing) for x in (song, new))
+    lines = enumerate(notes_of([line]) for line in song.lines)
+    if worse := [i for i, notes in lines if after.clashes(notes) > before.clashes(notes) + _CLASH]:
+        advice = Advice("Redo it there", "line", ",".join(str(index + 1) for index in worse))
+        warn(f"The old tune clashes with the new chords in {numbered(worse)}.", advice)
+    return new
+
+
+def rechorded(song: Song, chords: Sequence[ChordSpan], seed: int) -> Song:
+    """The same tune over these chords. Harmonies are written again where those differ.
+
+    descant's band plays afresh, unless it has been edited. Any other moves its notes to them.
+    """
+    analysis, backing, grid = Analysis.of_song(song), song.backing, song.backing.grid
+    chords = overlaid(analysis.chords, chords)
+    pairs = zip(chart_bars(analysis.chords, grid), chart_bars(chords, grid), strict=True)
+    if not (bars := {bar for bar, (old, new) in enumerate(pairs) if old != new}):
+        return song
+
+    def played(spans: Sequence[ChordSpan]) -> Score:
+        return _played(analysis, spans, backing.band, analysis.sections, backing.swing)
+
+    if backing.band in bands() and play_alike(backing, played(analysis.chords)):
+        backing = played(chords)
+    else:
+        each = chord_spans(chart_bars(chords, grid), grid)
+        backing = with_spans(backing, [x for x in each if grid.bar_at(x.start_tick) in bars])
+    song = replace(song, backing=backing, is_backing_changed=True)
+    for part in (part for part in song.other_voices if part.kind):
+        sung = lines_by_lead(song, part).items()
+        stale = [i for i, line in sung if bars & {*grid.bar_at(notes_of([line]).start).tolist()}]
+        song = harmonized(song, part, stale, seed) if stale else song
+    return song
+
+
+def play_alike(one: Score, other: Score) -> bool:
+    notes, other_notes = ([part.notes for part in score.parts] for score in (one, other))
+    return notes == other_notes and one.tempo == other.tempo
+
+
+def _charted(
+    chords: Sequence[ChordSpan], chart: Score, sections: Sequence[Section], grid: Grid
+) -> Sequence[ChordSpan]:
+    """With a chart's in their place: bar for bar if it is as long, or else under its headings.
+
+    With none, it goes round from the first bar of singing.
+    """
+    if not chart.chords:
+        return chords
+    bars, places = chart_bars(chords, grid), [range(grid.bars)]
+    typed = [chart_bars(chart.chords, chart.grid)]
+    if chart.grid.bars != grid.bars and marked_sections(chart):
+        places, typed = [x.bars for x in sections], typed_bars(chart, [x.kind for x in sections])
+    elif chart.grid.bars < grid.bars:
+        first = next((x.bars.start for x in sections if x.kind in SUNG_KINDS), 0)
+        turn = -min(first, grid.bars - chart.grid.bars) % chart.grid.bars
+        typed = [typed[0][turn:] + typed[0][:turn]]
+    for place, own in zip(places, typed, strict=True):
+        if len(own) > len(place):
+            cause = f"There are {len(own)} bars of chords for bars {place.start + 1}-{place.stop}."
+            raise DescantError(f"{cause} Put two chords in a bar, as in | C G |.", option="chords")
+        for bar, chord in zip(place, cycle(own)):
+            bars[bar] = chord
+    return chord_spans(bars, grid)
 
 
 def sung_form(song: Song) -> Iterator[Section]:

@@ -6,9 +6,13 @@ from itertools import pairwise, zip_longest
 
 import numpy as np
 
+from descant.analysis import Analysis
 from descant.errors import Advice, DescantError, warn
 from descant.music.notes import Notes
+from descant.music.score import Score
 from descant.music.song import Line, Song, SungNote, without_overlaps
+from descant.song.backing import chart_bars, chord_spans
+from descant.song.band import rechorded
 from descant.song.harmony import in_step
 from descant.song.reading.own_melody import on_its_notes, say_if_divided
 from descant.song.request import Redo
@@ -22,14 +26,18 @@ def comped(
 ) -> Song:
     """The song with the words, the tune or both of these lines from `other`, and harmonies to suit.
 
-    Refused if the two have other backings under those lines, or other sections.
+    Where descant's band plays both in one key, a tune brings its chords. Other backings must be
+    alike under those lines. Refused if they aren't, or if the two have other sections.
     """
     other, lines, grid = _in_ticks_of(song, other), list(song.lines), song.backing.grid
     check_plan(song, other)
+    shares_chart = what != "words" and _share_bars(song.backing, other.backing)
+    if shares_chart:
+        song = _with_chords_of(song, other, indices, seed)
     for index in indices:
         own, theirs = lines[index], other.lines[index]
         if what != "words":
-            _check_place(song, other, index)
+            _check_place(song, other, index, shares_chart)
         tune, words = own if what == "words" else theirs, own if what == "tune" else theirs
         lines[index] = replace(on_its_notes(tune, words.words, grid), slot=own.slot)
     if what != "both":
@@ -40,6 +48,25 @@ def comped(
     for index, (line, following) in enumerate(pairwise(lines)):
         _check_join(line, following, index)
     return in_step(song.with_lines(without_overlaps(lines)), song, seed, other)
+
+
+def _share_bars(one: Score, other: Score) -> bool:
+    """Whether descant's band plays both, in the same bars and keys."""
+    is_in_step = np.array_equal(one.grid.bar_ticks, other.grid.bar_ticks)
+    keys, other_keys = (Analysis(score).keys for score in (one, other))
+    return bool(
+        one.band and other.band and one.swing == other.swing and is_in_step and keys == other_keys
+    )
+
+
+def _with_chords_of(song: Song, other: Song, indices: Collection[int], seed: int) -> Song:
+    grid = song.backing.grid
+    bars = {bar for i in indices if (slot := other.lines[i].slot) for bar in slot.bars}
+    spans = chord_spans(chart_bars(other.backing.chords, grid), grid)
+    new = rechorded(song, [x for x in spans if grid.bar_at(x.start_tick) in bars], seed)
+    if new is not song:
+        warn(f"The other take's chords come with {numbered(indices)}.")
+    return new
 
 
 def _in_ticks_of(song: Song, other: Song) -> Song:
@@ -67,8 +94,8 @@ def check_plan(song: Song, other: Song) -> None:
             )
 
 
-def _check_place(song: Song, other: Song, index: int) -> None:
-    """The other's line must be sung in the same bars, over the same notes."""
+def _check_place(song: Song, other: Song, index: int, shares_chart: bool) -> None:
+    """The other's line must be sung in the same bars, over the same notes or chords."""
     grid, ours, theirs = song.backing.grid, song.lines[index].notes, other.lines[index].notes
     bars, their_bars = (grid.bar_at([x[0].start, x[-1].end - 1]) for x in (ours, theirs))
     if their_bars[0] > bars[1] or their_bars[1] < bars[0]:
@@ -78,7 +105,7 @@ def _check_place(song: Song, other: Song, index: int) -> None:
         )
     span = grid.bar_ticks[their_bars + np.array([0, 1])] / song.backing.ticks_per_quarter
     own, their = (_played(each, *span) for each in (song, other))
-    if len(own & their) < _SAME_BAND * min(len(own), len(their)):
+    if not shares_chart and len(own & their) < _SAME_BAND * min(len(own), len(their)):
         raise DescantError(
             f"The takes don't share a backing: it has other notes under line {index + 1}, in bars"
             f" {their_bars[0] + 1}-{their_bars[1] + 1}.",

@@ -18,6 +18,7 @@ from descant.errors import Advice, DescantError, blaming, unknown
 from descant.files import PathLike
 from descant.formats import Music, parse_chart, read_text
 from descant.formats.accompaniment import bands
+from descant.formats.sheets.blocks import classify
 from descant.language.words import is_foreign, split_line
 from descant.limits import Limit
 from descant.music.keys import Key
@@ -49,6 +50,9 @@ class SongRequest:
             or `{"song": ["stepwise"], "verse 2": ["lower"]}`.
         voice: `"female"` or `"male"`. By default a new song's is female, and an old one's is kept.
         range: The singer's range, as in `"A3-E5"`, in place of the voice's or the song's own.
+        chords: Other chords for some bars, as in `{13: "Am7 D7"}` or `"13=Am7 D7, 14=G"`. With no
+            backing, under a melody or in a revision, also `"C G Am F"`,
+            `"verse=C G Am F, chorus=F G C C"`, or a Path to a chart.
         band: One of descant's, to play the chords in place of the backing's own parts: `"pop"`,
             `"ballad"`, `"folk"`, `"rock"`, `"waltz"` or `"piano"`. `"none"` leaves a melody bare.
         swing: Whether to swing the eighth notes of the band and the voice.
@@ -72,6 +76,7 @@ class SongRequest:
     steer: Steer = ()
     voice: Voice | None = None
     range: str | None = None
+    chords: Mapping[int, str] | str | os.PathLike[str] | None = None
     band: str | None = None
     swing: bool = False
     takes: int = 1
@@ -131,6 +136,36 @@ class SongRequest:
         with blaming("steer"):
             return parse_steer(self.steer)
 
+    @cached_property
+    def _chords(self) -> Mapping[int, str] | str:
+        with blaming("chords"):
+            return read_text(x) if isinstance(x := self.chords or {}, os.PathLike) else x
+
+    @cached_property
+    def bar_chords(self) -> Mapping[int, str]:
+        """The `chords`, if they are for numbered bars."""
+        if not isinstance(self._chords, str):
+            return self._chords
+        _, *items = re.split(r"(?:^|[,;])\s*(\d{1,6})\s*=", self._chords)
+        return dict(zip(map(int, items[::2]), items[1::2], strict=True))
+
+    @cached_property
+    def chart_text(self) -> str:
+        """The `chords` as a chart, unless they are for numbered bars."""
+        typed = "" if self.bar_chords else str(self._chords or "")
+        return re.sub(r"(?:^|[,;])\s*([a-zA-Z][\w -]{0,20})=", r"\n\1: ", typed)
+
+    @cached_property
+    def chart_settings(self) -> dict[str, str]:
+        """Those that it states, such as its tempo."""
+        return {x.name: x.text.lower() for x in classify(self.chart_text) if x.kind == "settings"}
+
+    @blaming("chords")
+    def chart(self, key: Key | None) -> Score:
+        """It is empty if there is none. Numerals count from its own key, or else from `key`."""
+        heading = f"key: {key.name}\n" if key and "key" not in self.chart_settings else ""
+        return parse_chart(heading + self.chart_text) if self.chart_text else Score()
+
     @property
     def options(self) -> dict[str, Any]:
         """What a take records, as JSON values. As keywords, with its seed, they draw it again."""
@@ -138,7 +173,7 @@ class SongRequest:
         given |= {"lyrics_model": None} if self.lyrics_server else {}
         paths = {name: os.fspath(x) for name, x in given.items() if isinstance(x, os.PathLike)}
         steer = {section: [one.name for one in own] for section, own in self.steering.items()}
-        return given | paths | {"lyrics": self.text, "steer": steer}
+        return given | paths | {"lyrics": self.text, "steer": steer, "chords": self._chords or None}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,9 +186,6 @@ class NewSongRequest(SongRequest):
         sections: Its sections by bar, as in `"verse=5-12,chorus=13-20"`.
         mute: Parts to leave out, by name or by number from 1.
         key: The key to sing in, as in `"F#m"`.
-        chords: Other chords for some bars, as in `{13: "Am7 D7"}` or `"13=Am7 D7, 14=G"`. With no
-            backing, or a melody alone, also the chords to play: `"C G Am F"`,
-            `"verse=C G Am F, chorus=F G C C"`, or a Path to a chart.
         transpose: Semitones by which to move all but its drums first.
         tempo: Quarter notes a minute to bring it to first.
         bpm: An audio file's tempo, where it is misheard.
@@ -166,7 +198,6 @@ class NewSongRequest(SongRequest):
     sections: str | None = None
     mute: str | Sequence[str] = ()
     key: Key | str | None = None
-    chords: Mapping[int, str] | str | os.PathLike[str] | None = None
     transpose: int = 0
     tempo: float | None = None
     bpm: float | None = None
@@ -183,29 +214,6 @@ class NewSongRequest(SongRequest):
         with blaming("key"):
             return Key.parse(self.key) if isinstance(self.key, str) else self.key
 
-    @cached_property
-    def _typed_chords(self) -> Mapping[int, str] | str:
-        with blaming("chords"):
-            return read_text(x) if isinstance(x := self.chords or {}, os.PathLike) else x
-
-    @cached_property
-    def bar_chords(self) -> Mapping[int, str]:
-        """The `chords`, if they are for numbered bars."""
-        if not isinstance(typed := self._typed_chords, str):
-            return typed
-        _, *items = re.split(r"(?:^|[,;])\s*(\d{1,6})\s*=", typed)
-        return dict(zip(map(int, items[::2]), items[1::2], strict=True))
-
-    @cached_property
-    def chart(self) -> Score | None:
-        """The `chords`, if they are a progression or a chart. Numerals count from the `key`."""
-        if self.bar_chords or not isinstance(typed := self._typed_chords, str):
-            return None
-        text = re.sub(r"(?:^|[,;])\s*([a-zA-Z][\w -]{0,20})=", r"\n\1: ", typed)
-        has_key = self.stated_key and not re.search(r"(?i)\bkey\b", text)
-        with blaming("chords"):
-            return parse_chart(f"key: {self.options['key']}\n{text}" if has_key else text)
-
     @property
     def changes_backing(self) -> bool:
         changes = self.sections, self.mute, self.key, self.chords, self.transpose, self.tempo
@@ -214,7 +222,7 @@ class NewSongRequest(SongRequest):
     @property
     def options(self) -> dict[str, Any]:
         key = self.stated_key and self.stated_key.name
-        return super().options | {"key": key, "chords": self._typed_chords or None}
+        return super().options | {"key": key}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from descant.formats import Music, as_score
 from descant.formats.sheets.blocks import is_answer
 from descant.music.song import Song, VocalRange, Voice, harmony_voice
 from descant.music.take import Take
+from descant.song.band import with_typed_chords
 from descant.song.comping import check_plan, comped
 from descant.song.harmony import in_step
 from descant.song.plan.ties import rhymed
@@ -45,10 +46,19 @@ def revise(song: Music, **options: Any) -> list[Take]:
     """
     request = RevisionRequest(**options)
     old = _opened(song, request)
+    if request.chords and old.backing.pitched_parts:  # A bare melody gets them with its band.
+        old, request = with_typed_chords(old, request), _as_charted(request)
     if request.take_from is not None:
         return _comps(old, request.take_from, request)
     takes = write_region(_region(old, request), request)
     return [replace(x, music=in_step(cast(Song, x.music), old, x.seed)) for x in takes]
+
+
+def _as_charted(request: RevisionRequest) -> RevisionRequest:
+    """With any band and swing that its chart names."""
+    swing = "swing" in request.chart_settings and request.chart(None).swing
+    band = request.band or request.chart_settings.get("band")
+    return replace(request, band=band, swing=request.swing or swing)
 
 
 def revision_region(music: Music, request: RevisionRequest) -> SongRegion:
@@ -194,7 +204,7 @@ def _what_to_redo(song: Song, request: RevisionRequest, has_lines: bool) -> Redo
         return "both" if request.shapes_tune else "words"
     if request.shapes_tune or has_lines:
         return "tune" if request.shapes_tune else "both"
-    if not (request.voice or request.band or request.swing):
+    if not (request.voice or request.chords or request.band or request.swing):
         raise DescantError(
             "Say what to revise.",
             Advice("Name lines", "line"),

@@ -1,5 +1,6 @@
 """The one song operation, which writes a region, and `write_song`, whose region is everything."""
 
+import os
 import warnings
 from dataclasses import fields, replace
 from typing import Any, cast
@@ -10,7 +11,7 @@ from descant.analysis import Analysis, Corrections
 from descant.analysis.progressions import chord_model
 from descant.errors import Advice, DescantError, DescantWarning, blaming
 from descant.files import PathLike
-from descant.formats import Music, adjust, as_backing
+from descant.formats import Music, adjust, as_backing, parse_chart, read_text
 from descant.music.keys import Key, KeyChange
 from descant.music.naming import part_names
 from descant.music.notes import Notes
@@ -23,6 +24,7 @@ from descant.song.band import (
     check_playable,
     is_melody,
     needs_chords,
+    play_alike,
     played_by,
     rearranged,
     with_band,
@@ -88,11 +90,11 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
         raise DescantError("There are no notes in it.")
     if is_melody(given) and not request.mute:
         return _melody_region(given, request)
-    if request.chart:
+    if request.chart_text:
         cause = "The backing has chords of its own. Change some bars, as in 13=Am7 D7"
         raise DescantError(f"{cause}, or leave the backing out.", option="chords")
     if given.band and request.band not in (None, given.band):  # first, so that it can be muted
-        backing = given = played_by(Analysis.of(given), request.band or "")
+        backing = given = _played_by(request.band or "", music, given)
     is_ready = isinstance(backing, Analysis) and not request.changes_backing
     analysis = cast(Analysis, backing) if is_ready else _analysed(given, request)
     plan = writer_for(request.model).plan(analysis, request)
@@ -105,10 +107,18 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
         request.applied_to(plan),
         voice=voice,
         vocal_range=VocalRange.of(voice, request.range),
-        is_backing_changed=not _play_alike(plan.backing, given.with_parts(heard)),
+        is_backing_changed=not play_alike(plan.backing, given.with_parts(heard)),
     )
     with blaming("steer"):
         return SongRegion(song, analysis, line_features(song, request.steering))
+
+
+def _played_by(band: str, source: Music, given: Score) -> Score:
+    """A chart's file is read as if it named the band, so that a waltz is in three."""
+    if band == "none" or given.record or not isinstance(source, str | os.PathLike):
+        return played_by(Analysis.of(given), band)
+    with warnings.catch_warnings(action="ignore", category=DescantWarning):
+        return parse_chart(read_text(source), band)
 
 
 def _analysed(given: Score, request: NewSongRequest) -> Analysis:
@@ -169,11 +179,6 @@ def _key(request: NewSongRequest, moved: Score) -> str | None:
     pitches = Notes.join(part.notes for part in moved.pitched_parts).pitch
     keys = key, key.transposed(request.transpose)
     return max(keys, key=lambda x: np.isin(pitches % 12, x.scale).sum()).name
-
-
-def _play_alike(one: Score, other: Score) -> bool:
-    notes, other_notes = ([part.notes for part in score.parts] for score in (one, other))
-    return notes == other_notes and one.tempo == other.tempo
 
 
 def _unworded(score: Score, song: Song) -> Score:

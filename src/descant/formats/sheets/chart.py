@@ -39,13 +39,17 @@ _METER_IN_BAR = re.compile(r"\(?([1-9]|1[0-5])/(2|4|8|16)\)? +(?![\d(])")
 _AT_LINE = "Line {} of the chord chart: "
 
 
-def parse_chart(text: str) -> Score:
-    """Piano and bass, or the band that it names, with its headings as markers and its words."""
+def parse_chart(text: str, band: str | None = None) -> Score:
+    """A band playing it, with its headings as markers and its words.
+
+    That is `band`, or the one that it names, or piano and bass. Each has its own tempo and meter,
+    for a chart that states none.
+    """
     limits.TEXT_BYTES.check(len(text), "The chart")
     for number, row in enumerate(text.splitlines(), 1):
         limits.CHART_LINE.check(len(row), _AT_LINE.format(number) + "It")
     lines = classify(text)
-    reader = _Reader(lines)
+    reader = _Reader(lines, band)
     title = next((line.text for line in lines if line.kind == "title"), "")
     performance = reader.performance(find_blocks(lines))
     score = performed(performance, title, reader.band, reader.swing, reader.drums)
@@ -57,16 +61,15 @@ def parse_chart(text: str) -> Score:
 class _Reader:
     """Reads blocks in order. A setting holds from where it stands."""
 
-    def __init__(self, lines: Sequence[TypedLine]) -> None:
+    def __init__(self, lines: Sequence[TypedLine], band: str | None) -> None:
         self.remarks: list[str] = []  # on what could have been read otherwise
         words = [line.text.strip()[:60] for line in lines if line.kind == "words"]
-        self.has_words, self.band, self.swing = bool(words), "piano", False
+        named = [x.text.lower() for x in lines if (x.kind, x.name) == ("settings", "band")]
+        self.has_words, self.band, self.swing = bool(words), band or ["piano", *named][-1], False
         self.drums: bool | None = None  # as the band has it
-        self._last, self._count, self._up = (
-            ChartBar(),
-            0,
-            0,
-        )  # bars typed, and semitones raised, so far
+        usual = bands()[self.band]
+        self._last = ChartBar(meter=Meter(0, usual.meter), tempo=usual.tempo)
+        self._count = self._up = 0  # bars typed, and semitones raised, so far
         self._unused: dict[str, Any] = {}  # the settings since the last of those bars
         rows = [line for line in lines if line.kind == "chords"]
         self._choose_notation(rows, lines)
@@ -88,7 +91,8 @@ class _Reader:
             self._set(keys[0])
             self._open_in_key_of([row for row in rows if row.number < keys[0].number])
         elif numbered:
-            self._last = ChartBar(key=(usual := Key(9, "minor") if minor & {"1", "i"} else Key(0)))
+            usual = Key(9, "minor") if minor & {"1", "i"} else Key(0)
+            self._last = replace(self._last, key=usual)
             self.remarks += [f"Numbers were read in {usual.name}. To change it, add 'Key: G'."]
         is_small = names & set("abcdefgh") and not any(re.match("[a-h].?m", x) for x in names)
         if is_small and not numbered:
@@ -108,13 +112,13 @@ class _Reader:
             first = (chords[0].root - named.tonic) % 12
             step = min(misfits, key=lambda step: (misfits[step], step != 0, step != first))
             if misfits[0] - misfits[step] >= len(chords) / 3:
-                self._last, self._unused = ChartBar(key=named.transposed(step)), {}
+                self._last, self._unused = replace(self._last, key=named.transposed(step)), {}
 
     def _set(self, line: TypedLine) -> None:
         value: Any = (text := line.text.lower())
         match line.name:
             case "drums" | "swing" | "band":  # for the whole chart
-                setattr(self, line.name, text if line.name == "band" else text in _YES)
+                setattr(self, line.name, self.band if line.name == "band" else text in _YES)
                 return
             case "up":
                 count = int(text[0]) if text[0].isdigit() else 1 + ("two" in text)

@@ -28,15 +28,7 @@ from descant.song.reading.own_melody import on_its_notes
 from descant.song.steering import lines_in
 
 _USUAL_INTERVALS = {"above": 4, "below": -4, "descant": 7}  # semitones from the lead
-_CARE = (
-    0.5,
-    1,
-    1.5,
-    2.5,
-    4,
-    8,
-    16,
-)  # against clashes, raised until a harmony has no more than the lead
+_CARE = 0.5, 1, 1.5, 2.5, 4, 8, 16  # against clashes, raised until it has no more than the lead
 _MOST_CROSSED = 0.25  # of its notes, before the user is told
 _FEWEST_SYLLABLES, _SUNG_SHARE = 3, 0.55  # of the lead's line, in a descant
 
@@ -97,10 +89,10 @@ def harmonized(song: Song, part: VocalPart, indices: Sequence[int], seed: int) -
         fitted = ((*counterpoint.best(line, rng, care), cost) for line, cost in drafts[index])
         return min(fitted, key=lambda x: x[1] + x[2])[0]
 
-    allowed = min(map(counterpoint.clashes, (song.notes, notes_of(leads.values()))))
+    allowed = min(map(counterpoint.band.clashes, (song.notes, notes_of(leads.values()))))
     for care in _CARE:
         lines = {index: best(index, care) for index in indices}
-        if counterpoint.clashes(notes_of(lines.values())) <= allowed:
+        if counterpoint.band.clashes(notes_of(lines.values())) <= allowed:
             break
     _say_if_crossed(song, replace(part, lines=tuple(lines.values())))
     return with_part(song, part, lines_by_lead(song, part) | lines)

@@ -89,11 +89,6 @@ class Counterpoint:
     def band(self) -> ChordTones:
         return ChordTones.of(self.song.backing)
 
-    def clashes(self, notes: Notes) -> float:
-        """The share of these notes' accompanied time in which they clash with the band."""
-        _, clashing, accompanied = self.band.under(notes.start, notes.end, notes.pitch).sum(0)
-        return float(clashing / max(accompanied, 1))
-
     def best(self, draft: Line, rng: np.random.Generator, care: float = 1) -> tuple[Line, float]:
         """The draft's words and rhythm on the cheapest pitches, and their cost.
 

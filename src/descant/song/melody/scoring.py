@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from descant.analysis.chroma import slice_notes, sounding
 from descant.arrays import Bools, Floats, Ints
+from descant.music.notes import Notes
 from descant.music.score import Score
 from descant.music.time import Grid
 from descant.song.melody.constraints import LineConstraints, Reprise
@@ -52,6 +53,11 @@ class ChordTones:
     def under(self, start: Ints, end: Ints, pitch: Ints) -> Floats:
         """Each note's ticks as a chord tone, as a clash, and accompanied: (..., 3)."""
         return self._until(end, pitch % 12) - self._until(start, pitch % 12)
+
+    def clashes(self, notes: Notes) -> float:
+        """The share of these notes' accompanied time in which they clash."""
+        _, clashing, accompanied = self.under(notes.start, notes.end, notes.pitch).sum(0)
+        return float(clashing / max(accompanied, 1))
 
     def _until(self, ticks: Ints, classes: Ints) -> Floats:
         place = np.interp(ticks, self.ticks, np.arange(len(self.ticks)))
