@@ -10,7 +10,7 @@ import descant
 from benchmarks.page import Page
 from benchmarks.timing import mean_seconds, python
 from descant.analysis import analyze
-from descant.studio.edits import Models
+from descant.studio.model_edits import Models
 from descant.studio.server import studio_app
 from descant.studio.studio import Studio
 from descant.web.app import Address

@@ -22,10 +22,8 @@ class Page:
     def hear(self, song):
         work = self.open("song", song)
         clip = f"works/{work['id']}/clips/{work['song']['clip']}"
-        job = _answer(self.client.post(f"{clip}/renderings/stems", json={}))
-        while job["state"] in ("queued", "running"):
-            job = _answer(self.client.get(f"jobs/{job['id']}"))
-        assert job["state"] == "done", job
+        for segment in _answer(self.client.get(f"{clip}/sound"))["segments"]:
+            self.client.get(f"{clip}/sound/{segment['id']}").raise_for_status()
 
 
 def _answer(response):

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from contextlib import contextmanager
 from functools import partial
-from urllib.parse import urljoin
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import Error, expect, sync_playwright
@@ -68,15 +68,17 @@ chromium = partial(launched, "chromium")
 
 
 @contextmanager
-def visiting(browser, url):
-    """A page that must raise no error and ask nothing of any other site."""
-    faults, site = [], urljoin(url, "/")
+def visiting(browser, url, script=None, **options):
+    """A page that must raise no error and ask nothing of any other host."""
+    faults, site = [], f"http://{urlsplit(url).hostname}:"
     still = {"reduced_motion": "reduce"} if browser.browser_type.name == "chromium" else {}
-    with browser.new_context(viewport={"width": 1280, "height": 800}, **still) as c:
+    with browser.new_context(viewport={"width": 1280, "height": 800}, **still, **options) as c:
         c.set_default_timeout(PATIENCE_MS)
         # Firefox also reports the plain Errors that a page has caught and shown as messages.
         c.on("weberror", lambda x: x.error.name == "Error" or faults.append(x.error))
         c.on("request", lambda r: r.url.startswith((site, "data:")) or faults.append(r.url))
+        if script:
+            c.add_init_script(path=script)
         page = c.new_page()
         page.goto(url)
         yield page

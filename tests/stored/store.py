@@ -23,7 +23,9 @@ from descant.song.thesis.model import Design, ThesisModel
 from descant.song.thesis.performer import performer_shape
 from descant.song.thesis.vocabulary import vocal_vocabulary
 from descant.steering.adapters import Adapter, AdapterShape
-from descant.studio.edits import Continue, Correct, Fill, Models
+from descant.studio.edits import Correct, Fill
+from descant.studio.model_edits import Continue, Models
+from descant.studio.opening import Upload
 from descant.studio.studio import Studio
 from descant.study.building import StudyItem, build_study
 from descant.study.store import PAIRS, Answers
@@ -78,7 +80,7 @@ def store_corpora(folder):
 def store_studio(folder):
     studio = Studio(folder / "studio", Models())
     piece, song = (
-        studio.open_file(kind, f"{kind.title()}.mid", (folder / file).read_bytes())
+        studio.open(Upload(kind, f"{kind.title()}.mid", (folder / file).read_bytes()))
         for kind, file in [("piano", "piece.mid"), ("song", "song.mid")]
     )
     takes = Continue(type="continue", piece=piece.version.music, notes=5, takes=2, seed=1)

@@ -1,18 +1,37 @@
 """The studio's HTTP API, called as its page calls it."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from fastapi.testclient import TestClient
+from sample_backings import QUARTER, piano, with_pickup
 
 from descant import saving
-from descant.studio.edits import Models
+from descant.music.notes import Notes
+from descant.music.score import Part
+from descant.music.time import Tempo, TempoMap
+from descant.studio.model_edits import Models
 from descant.studio.server import studio_app
 from descant.studio.studio import Studio
 from descant.web.app import Address
 
+BAR = 4 * QUARTER
 AS_FILE = {"Content-Type": "application/octet-stream"}
 FAULTS = Path(__file__).parents[1] / "faults"
+
+
+def duet():
+    """Eight bars for piano and flute, after a pickup, which slow down halfway."""
+    played = with_pickup(piano("C Am F G " * 2))
+    tune = [76, 77, 79, 77, 76, 74, 72, 74] * 2
+    rows = (
+        (QUARTER + i * BAR // 2, QUARTER + (i + 1) * BAR // 2, x + 12, 80)
+        for i, x in enumerate(tune)
+    )
+    tempos = Tempo.from_bpm(132), Tempo.from_bpm(96, QUARTER + 4 * BAR)
+    flute = Part(Notes.of(rows), "Flute", track=1, channel=1, program=73)
+    return replace(played, parts=(*played.parts, flute), tempo=TempoMap(QUARTER, tempos))
 
 
 @contextmanager
@@ -55,7 +74,7 @@ class Tab:
         return answer(self.client.get(self.path))
 
     def send(self, type, **edit):
-        if type in ("continue", "redo-section"):
+        if type in ("continue", "redo-section", "fill-bars", "accompany"):
             edit = {"piece": self.work["piece"]["clip"], "takes": 1, "seed": 1} | edit
         return self.client.post(f"{self.path}/edits", json={"type": type, **edit})
 
@@ -75,16 +94,19 @@ class Tab:
     def read(self, picture):
         return self.client.app.state.studio.store.clips(self.id).read(picture["clip"])
 
-    def render(self, picture, what, **sound):
-        address = f"{self.path}/clips/{picture['clip']}/renderings/{what}"
-        job = answer(self.client.post(address, json=sound))
+    def result(self, started):
+        job = answer(started)
         while job["state"] in ("queued", "running"):
             job = answer(self.client.get(f"jobs/{job['id']}"))
         assert job["state"] == "done", job
         return job["result"]
 
+    def sound(self, picture):
+        return answer(self.client.get(f"{self.path}/clips/{picture['clip']}/sound"))
+
     def download(self, picture, suffix, **sound):
-        (name,) = self.render(picture, suffix, **sound)
+        address = f"{self.path}/clips/{picture['clip']}/renderings/{suffix}"
+        name = self.result(self.client.post(address, json=sound))
         return self.client.get(f"renderings/{name}").content
 
 

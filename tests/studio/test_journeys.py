@@ -2,17 +2,23 @@
 
 import os
 import re
+import socket
+from functools import partial
+from itertools import groupby
+from pathlib import Path
 
 import httpx2
 import pytest
 import soundfile
 from browsing import PROGRAMS, Server, launched, visiting
 from playwright.sync_api import expect
+from sample_backings import BAND
 from sample_song import sample_song
-from studio.driving import midi
+from studio.driving import BAR, duet, midi
 
 import descant
 from descant.files import EXAMPLES
+from descant.music.editing import splice
 from descant.song.reading.recover import recover
 
 LYRICS_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -129,8 +135,8 @@ def test_a_piano_piece_grows_take_by_take(page):
 
 @pytest.mark.usefixtures("long")
 def test_a_song_is_written_sung_and_reworked(page):
-    page.get_by_label("Chords", exact=True).fill(CHORDS)
-    button(page, "Use these chords").click()
+    page.get_by_label("Words or chords").fill(CHORDS)
+    button(page, "Start the song").click()
     expect(page.get_by_label("Chords in bar 2")).to_have_value("Am")
     expect(page.locator("#key option:checked")).to_have_text("C major, as heard")
     page.get_by_label("Chords in bar 2").fill("X7")
@@ -165,7 +171,9 @@ def test_a_song_is_written_sung_and_reworked(page):
     edit(page, button(page, "New words").click, "reworking line 3")
     expect(lines.nth(2)).not_to_have_text("Come home")
     button(page, "Chorus 1").click()
+    button(page, "Tune").click()
     edit(page, button(page, "New tune").click, "reworking chorus 1")
+    button(page, "Voices").click()
     edit(page, button(page, "Male").click, "the change of voice")
     after = recover(descant.read(download(page, "MIDI").path()))
     assert after.voice == "male"
@@ -179,7 +187,9 @@ def test_a_song_is_written_sung_and_reworked(page):
     assert soundfile.info(sung.path()).duration > after.backing.seconds
 
 
-def test_what_is_typed_while_the_server_is_dead_is_saved_when_it_is_back(page, server):
+def test_what_is_typed_while_the_server_is_dead_is_saved_when_it_is_back_on_another_port(
+    page, server
+):
     page.get_by_role("button", name="Harbour Lights").click()
     button(page, "My words").click()
     expect(page.locator("#saved")).to_have_text("Saved")
@@ -193,6 +203,8 @@ def test_what_is_typed_while_the_server_is_dead_is_saved_when_it_is_back(page, s
         expect(page.locator("#saved")).to_have_text("In this browser")
         page.goto("about:blank")
     finally:
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            server.port = str(free.getsockname()[1])
         server.start()
     page.goto(server.url)
     page.get_by_role("link", name="Typed in the dark").first.click()
@@ -264,7 +276,7 @@ def test_a_second_tab_only_looks_until_it_is_typed_in(page, server):
 
 def open_sample_song(page):
     sung = {"name": "sung.mid", "mimeType": "audio/midi", "buffer": midi(sample_song())}
-    page.route("**/renderings/stems", lambda _: None)  # Nothing here is played.
+    page.route("**/sound?*", lambda _: None)  # Nothing here is played.
     page.locator(".song input[type=file]").set_input_files(sung)
 
 
@@ -291,8 +303,8 @@ def test_retyped_words_outlive_an_older_draft_and_a_new_song(page):
 
 @pytest.mark.usefixtures("long")
 def test_a_refused_correction_is_what_undo_takes_back_and_goes_through_once_it_can(page):
-    page.get_by_label("Chords", exact=True).fill(CHORDS)
-    button(page, "Use these chords").click()
+    page.get_by_label("Words or chords").fill(CHORDS)
+    button(page, "Start the song").click()
     edit(page, button(page, "Piano").click, "the correction")
     page.locator("#bar-2").fill("X7")
     page.locator("#undo").click()
@@ -307,8 +319,8 @@ def test_a_refused_correction_is_what_undo_takes_back_and_goes_through_once_it_c
 
 @pytest.mark.usefixtures("long")
 def test_a_download_waits_for_what_was_just_typed(page):
-    page.get_by_label("Chords", exact=True).fill(CHORDS)
-    button(page, "Use these chords").click()
+    page.get_by_label("Words or chords").fill(CHORDS)
+    button(page, "Start the song").click()
     held = []
     page.route("**/edits?*", lambda route: held.append(route), times=1)
     page.get_by_label("Title").fill("Just now")
@@ -356,7 +368,7 @@ def test_a_long_job_outlives_a_cut_network_and_a_reload_and_can_be_cancelled(pag
     expect(page.locator("#undo")).to_be_disabled()
 
 
-def test_names_and_errors_are_shown_as_text(page):
+def test_works_are_copied_renamed_and_found_and_their_names_stay_text(page):
     def drop(data):
         carried = page.evaluate_handle(
             """([name, bytes]) => {
@@ -375,14 +387,23 @@ def test_names_and_errors_are_shown_as_text(page):
     page.get_by_title("All your work").click()
     expect(page.locator(".shelf b").first).to_have_text(MARKUP)
     assert page.locator("main img").count() == 0
+    button(page, "Duplicate").first.click()
+    expect(page.locator(".shelf b").first).to_have_text(f"{MARKUP} copy")
+    button(page, "Rename").first.click()
+    page.keyboard.type("Étude\n")
+    page.get_by_label("Search your work").fill("etude")
+    expect(page.locator(".shelf b")).to_have_text(["Étude"])
+    page.reload()
+    page.get_by_label("Search your work").fill("onerror")
+    expect(page.locator(".shelf b")).to_have_text([MARKUP])
     page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Delete").first.click()
     expect(page.get_by_text(MARKUP)).to_have_count(0)
 
 
 def test_a_brief_is_copied_and_its_answer_is_checked_kept_and_sung(page, long):
-    page.get_by_label("Chords", exact=True).fill(CHORDS)
-    button(page, "Use these chords").click()
+    page.get_by_label("Words or chords").fill(CHORDS)
+    button(page, "Start the song").click()
     expect(page.locator(".lyricist")).to_contain_text(f"{LYRICS_MODEL} on this machine")
     button(page, "An assistant").click()
     page.get_by_label("Hook").fill("Come Home")
@@ -406,3 +427,231 @@ def test_a_brief_is_copied_and_its_answer_is_checked_kept_and_sung(page, long):
     expect(page.locator("#report")).to_contain_text('Line 4 ("And stay") has 2 syllables')
     edit(page, button(page, "Write the song").click, "writing the song")
     expect(page.locator(".line")).to_have_text(lines)
+
+
+@pytest.fixture
+def desk(browser, server, long):
+    """A page on a touch screen, with a MIDI keyboard, an instrument and a microphone."""
+    if browser.browser_type.name != "chromium":
+        pytest.skip("Only Chromium can be given touches.")
+    with visiting(browser, server.url, Path(__file__).with_name("devices.js"), has_touch=True) as x:
+        yield x
+
+
+def stored(page, name):
+    """The server's picture of the piece, the backing or the song, once it has every edit."""
+    page.wait_for_function(IS_SETTLED)
+    assert page.locator(".notice.error").all_inner_texts() == []
+    return httpx2.get(page.url.replace("#", "api/works/"), timeout=90).json()[name]
+
+
+def drop_music(page, kind, music):
+    file = {"name": "mine.mid", "mimeType": "audio/midi", "buffer": midi(music)}
+    page.locator(f".{kind} input[type=file]").set_input_files(file)
+    expect(page.locator(".roll canvas")).to_be_visible()
+
+
+def on_roll(page, picture, tick, pitch=None):
+    """Where a tick and a pitch are, on a roll that shows all of a piece. No pitch is the ruler."""
+    box, pitches = page.locator(".roll canvas").bounding_box(), [x[2] for x in picture["notes"]]
+    seconds = duet().tempo.seconds(tick)
+    x = box["x"] + 44 + (box["width"] - 44) * seconds / (1.02 * picture["seconds"])
+    row = (box["height"] - 50) / (max(pitches) - min(pitches) + 5)
+    return x, box["y"] + (42 if pitch is None else 50 + row * (max(pitches) + 2.5 - pitch))
+
+
+def drag(page, start, end):
+    page.mouse.move(*start)
+    page.mouse.down()
+    page.mouse.move(*end, steps=2)
+    page.mouse.up()
+
+
+def press(page, keys):
+    for key in keys.split():
+        page.keyboard.press(key)
+
+
+def test_a_piece_is_edited_filled_looped_and_printed(desk):
+    page, flute = desk, 17
+    drop_music(page, "piano", duet())
+    piece = stored(page, "piece")
+    at, bar = partial(on_roll, page, piece), [480 + BAR * x for x in range(-2, 9)]  # from 1
+
+    def changes():
+        old, new = ({tuple(x) for x in own["notes"]} for own in (piece, stored(page, "piece")))
+        return sorted(old - new), sorted(new - old)
+
+    # By mouse, past the change of tempo: move a note, stretch it, and add one.
+    drag(page, at(bar[7] + 300, 91), at(bar[7] + 300 + 245, 85))
+    drag(page, at(bar[7] + 240 + 940, 85), at(bar[7] + 240 + 460, 85))
+    page.get_by_label("Part to edit").select_option(label="Flute")
+    page.mouse.dblclick(*at(bar[3] + 500, 81))
+    old = bar[7], bar[7] + 960, 91, 80, flute
+    new = [(bar[3] + 480, bar[3] + 960, 81, 80, flute), (bar[7] + 240, bar[7] + 720, 85, 80, flute)]
+    assert changes() == ([old], new)
+    # By keyboard.
+    press(page, "ArrowUp Shift+ArrowRight ] s Escape")
+    halves = [(bar[3] + a, bar[3] + b, 82, 88, flute) for a, b in ((480, 840), (840, 1080))]
+    assert changes() == ([old], [*halves, new[1]])
+    drag(page, at(bar[3] + 100, 84), at(bar[4], 79))
+    expect(page.locator("#selected")).to_have_text("2 notes")
+    press(page, "j Delete")
+    assert changes() == ([old], new[1:])
+    # By touch: a tap selects a note, which a finger can then drag.
+    page.touchscreen.tap(*at(bar[7] + 400, 85))
+    expect(page.locator("#selected")).to_have_text("C♯6")
+    touch = page.context.new_cdp_session(page)
+    for kind, pitch in ("touchStart", 85), ("touchMove", 82), ("touchMove", 80), ("touchEnd", 0):
+        points = [dict(zip("xy", at(bar[7] + 400, pitch), strict=True))] if pitch else []
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    button(page, "Lower (↓)").click()
+    assert changes()[1] == [(*new[1][:2], 79, 80, flute)]
+    press(page, "Control+z")
+    expect(page.locator("#redo")).to_be_enabled()
+    assert changes()[1] == [(*new[1][:2], 80, 80, flute)]
+
+    # Bar 4 is locked, 3 to 5 are filled, and only bar 5 of a take is kept.
+    piece = stored(page, "piece")
+    page.get_by_label("Part to edit").select_option(label="Piano")
+    page.mouse.dblclick(*at(bar[4] + 900))
+    edit(page, button(page, "Lock").click, "locking")
+    drag(page, at(bar[3] + 900), at(bar[5] + 900))
+    page.locator("#takes").select_option("2")
+    edit(page, button(page, "Get 2 takes").click, "new takes")
+    page.mouse.dblclick(*at(bar[5] + 900))
+    edit(page, button(page, "Keep these bars").click, "keeping part of take 1")
+    gone, come = changes()
+    assert come and all(bar[5] <= x[0] < bar[6] and x[4] != flute for x in gone + come)
+
+    # A loop of bar 2, through the instrument: its flute comes round, and nothing is left down.
+    page.mouse.dblclick(*at(bar[2] + 900))
+    button(page, "Play through a MIDI instrument").click()
+    expect(page.get_by_label("Play through", exact=True)).to_have_value("synth")
+    press(page, "l Space")
+    page.wait_for_function("() => sent.filter(([status]) => status == 0x91).length >= 4")
+    press(page, "Space")
+    sent = page.evaluate("sent")
+    assert [x[1] for x in sent if x[0] == 0x91][:4] == [88, 89, 88, 89] and [0xC1, 73] in sent
+    assert not any({(x[0] & 15, x[1]): x[0] >> 4 == 9 for x in sent if x[0] < 0xA0}.values())
+
+    page.get_by_label("Title").fill(MARKUP)
+    button(page, "Score").click()
+    first = page.get_by_alt_text("Page 1")
+    expect(first).to_have_attribute("src", re.compile("onerror"))
+    page.evaluate("() => { window.print = () => (window.hasPrinted = true) }")
+    button(page, "Print").click()
+    page.wait_for_function("() => window.hasPrinted")
+    svg = httpx2.get(first.evaluate("image => image.src"), timeout=90).text
+    assert "<img" not in svg and "<script" not in svg
+    assert page.pdf().count(b"/Type /Page\n") == page.locator(".pages img").count()
+
+
+def test_a_song_from_words_alone_is_edited_suggested_for_and_harmonized(desk):
+    page, asked = desk, []
+    page.on("request", lambda request: asked.append(request.url))
+    page.get_by_label("Words or chords").fill(WORDS.removesuffix("...") + "Come home to me")
+    button(page, "Start the song").click()
+    edit(page, lambda: page.get_by_label("Band").select_option("folk"), "the change of band")
+    edit(page, button(page, "Write the song").click, "writing the song")
+    lines, box = page.locator(".line"), page.get_by_label("Words", exact=True)
+    lines.nth(1).click()
+    expect(page.locator("#syllables")).to_have_text("6 of 6 syllables")
+    assert not any(url.endswith("/voices") for url in asked)  # Only playing downloads one.
+    box.fill("Remember it")
+    expect(page.locator("#scansion b")).to_contain_text(["mem"])
+    expect(page.locator("#syllables")).to_contain_text("It has 4 syllables")
+    button(page, "Revert").click()
+
+    page.get_by_label("Direction").fill("angrier")
+    button(page, "Suggest ten lines").click()
+    suggested = page.locator("#suggestions .words").first.inner_text()
+    button(page, "Play suggestion 1").click()
+    expect(lines.nth(1)).to_have_text(suggested)
+    expect(page.locator("#play")).to_have_attribute("data-state", "playing")
+    assert "from the shore" in stored(page, "song")["sheet"]
+    edit(page, button(page, "Use suggestion 1").click, "reworking line 2")
+    button(page, "Takes 1").click()
+    edit(page, button(page, "Use take 1").click, "keeping part of take 1")
+    expect(lines.nth(1)).to_have_text("I watch it from the shore")
+
+    before = stored(page, "song")["sung"]
+    page.locator(".roll canvas").focus()
+    press(page, "Home . Delete")
+    expect(page.locator(".refusal")).to_contain_text("“The” needs a note")
+    press(page, "s Escape . . ArrowUp")
+    head, slurred = stored(page, "song")["sung"][:2]
+    assert (slurred[0], slurred[2], slurred[5]) == (head[1], head[2] + 1, True)
+    press(page, "j")
+    assert stored(page, "song")["sung"] == before
+    press(page, "ArrowDown Escape")
+    lines.first.click()
+    edit(page, button(page, "Lock").click, "locking")
+    button(page, "Verse 1").click()
+    button(page, "Tune").click()
+    edit(page, button(page, "New tune").click, "reworking verse 1")
+    assert stored(page, "song")["sung"][0][:3] == [*before[0][:2], before[0][2] - 1]
+    button(page, "Voices").click()
+    edit(page, button(page, "Sing above").click, "the harmony")
+    expect(page.get_by_label("Part to edit")).to_contain_text("Harmony above")
+
+
+def test_ideas_are_played_in_hummed_and_sung_over_a_recording(desk, server, tmp_path):
+    page, tune = desk, [60, 62, 64, 65, 67, 65, 64, 62, 60]
+
+    def record(way, perform, clicks=True):
+        page.goto(server.url)
+        button(page, way).click()
+        if not clicks:
+            button(page, "Click").click()
+        page.evaluate("tune => { window.tune = tune }", tune)
+        button(page, "Record").click()
+        expect(button(page, "Stop")).to_be_visible()
+        perform()
+        button(page, "Stop").click()
+        button(page, "Use it").click()
+        expect(page.locator(".roll canvas")).to_be_visible()
+
+    def play(starts, zero):
+        page.wait_for_function(f"() => isListening() && {zero}")
+        notes = [[start, 0.5, pitch] for start, pitch in zip(starts, tune, strict=True)]
+        page.evaluate(f"notes => play(notes, {zero})", notes)
+
+    # To a click of 100, with a pickup in the count-in.
+    record(
+        "Play a tune in", lambda: play([0.6 * beat for beat in range(3, 12)], "window.firstClick")
+    )
+    played = stored(page, "backing")["notes"]
+    assert [(round(x[0] / 240), x[2]) for x in played] == [
+        *zip(range(12, 48, 4), tune, strict=True)
+    ]
+    button(page, "My words").click()
+    page.get_by_label("Words").fill("Down to the harbour we go tonight")
+    edit(page, button(page, "Write the song").click, "writing the song")
+    song = stored(page, "song")
+    assert [x[2] for x in song["sung"]] == tune and song["notes"]
+
+    freely = [0, 0.71, 1.33, 2.1, 3.05, 3.6, 4.37, 5.2, 6.11]
+    record("Play it in", lambda: play(freely, "1000"), clicks=False)
+    assert descant.read(download(page, "MIDI").path()).played().start.round(2).tolist() == freely
+
+    record("Hum it", lambda: page.wait_for_function("() => window.hasHummed"))
+    assert [pitch for pitch, _ in groupby(x[2] for x in stored(page, "piece")["notes"])] == tune
+    button(page, "Accompany").click()
+    page.locator("#takes").select_option("1")
+    edit(page, button(page, "Get 1 take").click, "new takes")
+    edit(page, button(page, "Keep take 1").click, "keeping take 1")
+    expect(page.get_by_label("Part to edit")).to_contain_text("Accompaniment")
+
+    splice(BAND, [range(4, 16)]).save(beat := tmp_path / "beat.mp3")
+    page.goto(server.url)
+    page.locator(".song input[type=file]").set_input_files(beat)
+    button(page, "My words").click()
+    page.get_by_label("Words").fill("Come home to me")
+    edit(page, button(page, "Write the song").click, "writing the song")
+    song = stored(page, "song")
+    assert not song["notes"] and len(song["waveform"]["peaks"]) > 20 * song["waveform"]["rate"]
+    button(page, "Hum").click()
+    press(page, "Space")
+    expect(page.locator("#play")).to_have_attribute("data-state", "playing")
+    assert download(page, "Your recording").path().read_bytes() == beat.read_bytes()

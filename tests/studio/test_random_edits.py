@@ -32,7 +32,8 @@ from descant import progress
 from descant.analysis import Analysis
 from descant.files import EXAMPLES
 from descant.music.sections import KINDS
-from descant.studio import edits
+from descant.studio import model_edits as edits
+from descant.studio.edits import BY_HAND
 from descant.studio.views import music_view
 from descant.web.app import FAULT
 
@@ -152,9 +153,18 @@ class Work(RuleBasedStateMachine):
         (job, edit, version, changes), before = self.held, self.stored.version
         self.pause.go.release()
         assert self.client.app.state.studio.jobs.watch(job, 60).state == "done"
-        assert self.stored.version == before.but(**changes)
-        self.check_result(edit, version, self.stored.version)
+        after = self.stored.version
+        assert after.but(song=None, takes=()) == before.but(**changes).but(song=None, takes=())
+        self.check_result(edit, version, version.but(**changes))
+        self.check_merge(version, before, after, changes)
         self.let_jobs_run()
+
+    def raise_note(self, picture, rows, place, of):
+        old = [*rows[place % len(rows)], False][:6]
+        new = [*old[:2], old[2] + 1, *old[3:]]
+        if self.send("notes", of=of, remove=[old], add=[new]):
+            shown = self.tab.work[picture]["sung" if of == "song" else "notes"]
+            assert [new[0], *new[2:5]] in [[x[0], *x[2:5]] for x in shown]
 
     @invariant()
     def it_opens_with_all_that_was_typed(self):
@@ -200,6 +210,19 @@ class Song(Work):
             "revise", line=line, lyrics=words, redo="words" if words else "tune", seed=1
         )
 
+    @precondition(lambda self: self.stored.version.song)
+    @rule(place=places)
+    def raise_a_sung_note(self, place):
+        self.raise_note("song", self.tab.work["song"]["sung"], place, "song")
+
+    def check_merge(self, asked, before, after, changes):
+        assert changes["song"] in after.takes and before.song in (None, *after.takes)
+        if before.label == BY_HAND and changes["label"].startswith("reworking"):
+            songs = [self.clips.song(x.song).lines for x in (asked, before, after)]
+            if len({*map(len, songs)}) == 1:
+                lines = zip(*songs, strict=True)
+                assert all(b.words == c.words for a, b, c in lines if a.words != b.words)
+
     def check_result(self, edit, before, after):
         song = self.clips.song(after.song)
         if isinstance(edit, edits.Revise):
@@ -235,10 +258,19 @@ class Piece(Work):
         assert self.send("keep", take=before.takes[0] if is_wanted else None)
         assert self.stored.version.music == (before.takes[0] if is_wanted else before.music)
 
+    @rule(place=places)
+    def raise_a_note(self, place):
+        self.raise_note("piece", self.tab.work["piece"]["notes"], place, "music")
+
+    def check_merge(self, asked, before, after, changes):
+        assert len(after.takes) == len(changes["takes"])
+
     def check_result(self, edit, before, after):
         prime = self.view_of(before.but(music=edit.piece))["piece"]
         (take,) = self.view_of(after)["takes"]
-        end = prime["bars"][edit.from_bar - 1] - 0.2 if edit.from_bar else prime["notes"][-1][0]
+        end = prime["notes"][-1][0]
+        if edit.from_bar:
+            end = self.clips.read(edit.piece).tempo.ticks(prime["bars"][edit.from_bar - 1] - 0.2)
         old, new = ({(n[0], n[2]) for n in x["notes"] if n[0] <= end} for x in (prime, take))
         assert old == new
 

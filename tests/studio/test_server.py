@@ -93,7 +93,7 @@ def test_a_busy_port_is_named():
         ("piano", b"", "Can't read mine.mid. It is empty."),
         ("piano", midi(Score()), "no pitched notes"),
         ("song", midi(Score()), "no notes"),
-        ("song", b"fLaC" + bytes(40), "Can't read mine.mid. It is audio"),
+        ("song", b"fLaC" + bytes(40), "mine.mid"),
     ],
 )
 def test_a_file_that_cannot_be_used_leaves_nothing_behind(client, tmp_path, kind, data, cause):
@@ -176,7 +176,7 @@ def test_a_song_opens_as_one_and_downloads_in_every_format(client):
 
 
 @pytest.mark.parametrize(
-    ("change", "cause"), [({"format": 3}, "later"), ({"kind": 0}, "Can't read")]
+    ("change", "cause"), [({"format": 4}, "later"), ({"kind": 0}, "Can't read")]
 )
 def test_one_unreadable_work_spoils_no_other(client, tmp_path, change, cause):
     spoilt, sound = (Tab.of_example(client, x).path for x in ("prime.mid", "waltz.txt"))

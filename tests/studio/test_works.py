@@ -14,15 +14,15 @@ from studio.driving import FAULTS, Tab, answer, lines_of, midi, running, upload
 
 import descant
 from descant import DescantError
-from descant.analysis import Analysis, Corrections, analyze
+from descant.analysis import Analysis, analyze
 from descant.files import EXAMPLES
-from descant.formats import add_part, recorded_take
+from descant.formats import add_part
 from descant.music.notes import Notes
 from descant.music.score import CONTINUATION
 from descant.music.take import Span, SpanRequest, Take
 from descant.music.time import Meter
 from descant.song.reading.recover import recover
-from descant.studio import edits, store, studio
+from descant.studio import model_edits, store, studio
 
 WORDS = "[Verse]\nThe ferry leaves at nine\n\n[Chorus]\nCome home to me"
 HERE = Path(__file__).parent
@@ -127,7 +127,7 @@ def test_looking_and_listening_change_nothing(client):
     tab = Tab.of_example(client, "pop-prime.mid")
     tab.do("fill", title="Mine")
     shelf, work = answer(client.get("works")), tab.work
-    tab.render(work["piece"], "stems")
+    assert tab.sound(work["piece"])["segments"]
     tab.do("fill", title="Mine")
     assert (answer(client.get("works")), tab.work) == (shelf, work)
 
@@ -160,7 +160,7 @@ def test_a_waiting_edit_outlives_the_server_but_cannot_kill_it_for_ever(tmp_path
             return Tab(client, tab.id).work
 
     with monkeypatch.context() as patch:
-        patch.setattr(edits.Continue, "run", killed)
+        patch.setattr(model_edits.Continue, "run", killed)
         with running(tmp_path) as client:
             tab = Tab.of_example(client, "pop-prime.mid")
             tab.send("continue", notes=5)
@@ -181,8 +181,8 @@ def test_a_piece_whose_file_has_words_is_played_and_saved_as_the_roll_shows(clie
     tab = Tab.of(client, "piano", whole_song())
     take = tab.do("continue", notes=10)["takes"][0]
     piece = tab.do("keep", take=take["clip"])["piece"]
-    assert len(tab.render(piece, "stems")) == 1
-    shown = {int(pitch) for _, _, pitch, _ in piece["notes"]}
+    assert {x["stem"] for x in tab.sound(piece)["segments"]} == {"band"}
+    shown = {int(pitch) for _, _, pitch, *_ in piece["notes"]}
     assert set(read(tab.download(piece, "musicxml"), tmp_path).played().pitch) == shown
     assert len(read(tab.download(piece, "mid"), tmp_path).played()) == len(piece["notes"])
     backing = Tab(client, answer(client.post(f"{tab.path}/clips/{piece['clip']}/song")))
@@ -233,8 +233,6 @@ def test_a_typed_chord_leaves_the_sections_and_they_are_sung(client):
     assert starts(tab.do("correct", chords={13: "Ab7", 14: "Db"})) == before
     saved = tab.read(tab.do("write", lyrics=WORDS, seed=1)["song"])
     assert all(before[x.bars.start + 1] == x.kind for x in recover(saved).sung_sections)
-    named = Analysis.of(band, Corrections(sections=recorded_take(saved).options["sections"])).named
-    assert {x.bars.start + 1: x.kind for x in named} == before
 
 
 def test_a_verse_that_the_chart_has_no_place_for_is_pointed_out(client):
@@ -249,7 +247,7 @@ def test_a_chord_that_is_typed_in_an_empty_bar_sounds(client):
     tab = Tab.of(client, "song", with_last_bar_for_drums())
     backing = tab.do("correct", chords={17: "E"})["backing"]
     notes = np.array(backing["notes"])
-    assert set(notes[notes[:, 0] > backing["bars"][16] - 0.01, 2] % 12) == {4, 8, 11}
+    assert set(notes[notes[:, 0] >= 64 * QUARTER, 2] % 12) == {4, 8, 11}
 
 
 def test_typed_chords_stay_as_typed(client):

@@ -27,7 +27,7 @@ def command(
     device: options.Device = None,
 ) -> None:
     """Write piano pieces and songs in a browser."""
-    from descant.studio.edits import Models
+    from descant.studio.model_edits import Models
     from descant.studio.server import studio_app
     from descant.studio.studio import Studio
     from descant.web.app import Address, run_server
@@ -43,4 +43,4 @@ def command(
         if browser:  # Some browsers hold their caller until they close.
             Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
-    run_server(studio_app(studio, address), address, announce)
+    run_server(studio_app(studio, address), address, announce, folder / "port")

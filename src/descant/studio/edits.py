@@ -1,52 +1,40 @@
-"""What a page can ask of a work. An edit names only what it changes, so any two of them merge."""
+"""The edits that are made at once. An edit names only what it changes, so any two of them merge."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import starmap
-from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from dataclasses import replace
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Discriminator, Field, JsonValue, TypeAdapter
+from pydantic import Field, JsonValue
 
-import descant
 from descant.analysis import Analysis
 from descant.errors import DescantError, blaming
+from descant.formats import recorded_take
 from descant.music.keys import Key
+from descant.music.note_edits import NoteRow, with_changes, with_notes, with_passage
 from descant.music.score import Score
-from descant.music.sections import SUNG_KINDS
-from descant.music.song import Voice
-from descant.music.take import SpanRequest
-from descant.piano.piece import Piece
-from descant.piano.prime import Prime
-from descant.piano.request import PianoRequest
-from descant.song.request import Redo
-from descant.song.steering import parse_steer
-from descant.studio.store import MOST_TITLE, Clips, Id, Kind, Version, Work, as_typed
+from descant.song.band import played_by
+from descant.song.comping import comped
+from descant.song.request import NewSongRequest
+from descant.song.words.brief import Brief
+from descant.studio.store import MOST_TITLE, Clips, Id, Kind, Version, Work
 from descant.studio.views import analysis_of
 from descant.web.app import JSON_BYTES, Record
 
+BY_HAND = "the edit of notes"  # the label of such a version
+LAST_TICK = 2**40
+
 # The API also takes paths among its features. A page may give only names.
 Name = Annotated[str, Field(pattern=r"^[a-z0-9-]{1,40}$")]
-Features = Annotated[tuple[Name, ...], Field(max_length=32)]
-Changes = dict[str, Any]  # to a version's fields
-SteerCheck = Callable[[Any], object]  # refuses at once any steering that no model could meet
-
-
-@dataclass(frozen=True)
-class Models:
-    """Chosen when the studio starts, and never by a request."""
-
-    piano: Path | None = None
-    melody: Path | None = None
-    lyrics: str | None = None
-    device: str | None = None
+Tick = Annotated[int, Field(ge=-LAST_TICK, le=LAST_TICK)]
+Row = tuple[Tick, Tick, int, int, Annotated[int, Field(ge=-16, lt=2**14)], bool]  # a NoteRow
 
 
 class Edit(Record):
     """Its `apply` returns the work as it is to be stored."""
 
     kind: ClassVar[Kind | None] = None  # of the works that it applies to, if not to all
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        raise NotImplementedError
 
 
 class Fill(Edit):
@@ -84,19 +72,122 @@ class Cancel(Edit):
         return work.without(self.job)
 
 
-class Keep(Edit):
-    type: Literal["keep"]
-    kind = "piano"
-    take: Id | None  # None discards them all
+class EditNotes(Edit):
+    """Take notes out of the piece, the backing or the song, and put others in."""
+
+    type: Literal["notes"]
+    of: Literal["music", "song"]
+    remove: tuple[Row, ...] = ()
+    add: tuple[Row, ...] = ()
 
     def apply(self, work: Work, clips: Clips) -> Work:
-        if self.take in (None, work.version.music):
+        version = work.version
+        rows = [NoteRow(*x) for x in self.remove], [NoteRow(*x) for x in self.add]
+        if self.of == "song":
+            changes = {"song": clips.add(with_notes(version.sung(clips), *rows))}
+        elif work.kind == "song":
+            changes = self._of_backing(version, clips, *rows)
+        else:
+            music = clips.add(with_notes(clips.read(version.music), *rows))
+            changes = {"music": music}
+        if version.but(**changes) == version:
+            return work
+        if work.kind == "song":
+            return work.edited(label=BY_HAND, **changes)
+        takes = tuple(rebased(x, version.music, music, clips) for x in version.takes)
+        return work.edited(label=BY_HAND, takes=takes, **changes)
+
+    @staticmethod
+    def _of_backing(
+        version: Version, clips: Clips, removed: list[NoteRow], added: list[NoteRow]
+    ) -> dict[str, str]:
+        """The user's own notes are edited, and the corrections are made again on top."""
+        old, grid = clips.read(version.source), analysis_of(version, clips).grid
+        bars = {int(grid.bar_at(note.start)) + 1 for note in (*removed, *added)}
+        if typed := bars.intersection(version.corrections.chords):
+            raise DescantError(f"Bar {min(typed)} plays typed chords. Empty it to edit its notes.")
+        new = with_notes(old, removed, added)
+        if len(new.parts) < len(old.parts):
+            raise DescantError("To leave a whole part out, switch it off under Parts.")
+        source = clips.add(new)
+        music = clips.add(Analysis.of(clips.read(source), version.corrections).score)
+        return {"source": source, "music": music}
+
+
+class Lock(Edit):
+    """Keep some bars or lines from whatever is generated, or free every lock that touches them."""
+
+    type: Literal["lock"]
+    ticks: tuple[Tick, Tick]
+    is_on: bool
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        (start, stop), old = self.ticks, work.version.locks
+        if self.is_on:
+            locks = tuple(sorted({*old, (start, stop)}))
+        else:
+            cut = (x for a, b in old for x in ((a, min(b, start)), (max(a, stop), b)))
+            locks = tuple((a, b) for a, b in cut if a < b)
+        label = "locking" if self.is_on else "unlocking"
+        return work if locks == old else work.edited(label=label, locks=locks)
+
+
+class Keep(Edit):
+    """Make a take the music, or only some `ticks` of a piece's or some `lines` of a song's."""
+
+    type: Literal["keep"]
+    take: Id | None  # None discards them all
+    ticks: tuple[Tick, Tick] | None = None
+    lines: tuple[int, ...] = ()  # from 1
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        version = work.version
+        if self.take in (None, version.music):
             discarded = work.edited(label="discarding the takes", takes=(), notices=())
-            return discarded if work.version.takes else work
+            return discarded if version.takes else work
         if not (offered := [x.takes for x in work.versions if self.take in x.takes]):
             raise DescantError("That take is no longer on offer.")
-        label = f"keeping take {offered[-1].index(self.take) + 1}"
-        return work.edited(label=label, music=self.take, takes=(), notices=())
+        label = f"keeping {'part of ' * bool(self.ticks or self.lines)}take "
+        label += str(offered[-1].index(self.take) + 1)
+        if work.kind == "song":
+            return work.edited(label=label, song=self._song(version, clips), notices=())
+        takes = version.takes if self.ticks else ()
+        return work.edited(label=label, music=self._piece(version, clips), takes=takes, notices=())
+
+    def _piece(self, version: Version, clips: Clips) -> str:
+        assert self.take
+        music, take = clips.read(version.music), clips.read(self.take)
+        kept = [range(*lock) for lock in version.locks]
+        if self.ticks and take.end_tick <= music.end_tick:
+            take = with_passage(music, take, range(*self.ticks))
+        elif self.ticks:  # The take has the bars and the sections of the longer piece.
+            kept += [range(self.ticks[0]), range(self.ticks[1], LAST_TICK)]
+        elif not kept:
+            return self.take
+        for ticks in kept:
+            take = with_passage(take, music, ticks)
+        return clips.add(take)
+
+    def _song(self, version: Version, clips: Clips) -> str:
+        assert self.take
+        song = version.sung(clips)
+        if not (self.lines or version.locks):
+            return self.take
+        lines = version.unlocked(song, [x - 1 for x in self.lines] or range(len(song.lines)))
+        return clips.add(comped(song, clips.song(self.take), lines))
+
+
+class Wording(Edit):
+    """Words to try on a line's notes. It is only ever previewed."""
+
+    type: Literal["wording"]
+    line: int  # from 1
+    text: str = Field(max_length=500)
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        song = replace(work.version.sung(clips), other_voices=())
+        worded = Brief.of(song, [self.line - 1]).with_line(self.line - 1, self.text).song
+        return work.edited(song=clips.add(worded))
 
 
 class Correct(Edit):
@@ -122,152 +213,46 @@ class Correct(Edit):
             with blaming("key"):
                 new = replace(new, key=Key.parse(self.key).name if self.key else None)
         if self.sections:
-            new = replace(new, sections=_sections(work.version, clips, self.sections))
+            new = replace(new, sections=_sections(analysis_of(work.version, clips), self.sections))
         if new == replace(old, mute=list(old.mute)):
             return work
         music = clips.add(Analysis.of(clips.read(source), new).score)
         return work.edited(label="the correction", music=music, corrections=new)
 
 
-class ModelEdit(Edit):
-    """An edit that waits in its work until its `run`, which calls a model, has finished."""
+class Arrange(Edit):
+    """Have another of descant's bands play the chart. Its typed chords become the chart's own."""
 
-    title: ClassVar[str]  # while it runs
-    steer: Features | Annotated[dict[Name, Features], Field(max_length=8)] = ()  # or by section
-    seed: int | None = Field(None, ge=0)
-
-    def apply(self, work: Work, clips: Clips) -> Work:
-        self.checker(clips)(self.steer)
-        return work.waiting_for(self.title, self.model_dump(mode="json"))
-
-    def checker(self, clips: Clips) -> SteerCheck:
-        raise NotImplementedError
-
-    def finished(self, work: Work, changes: Changes) -> Work:
-        """The result goes on top of whatever else has been done meanwhile."""
-        return work.edited(**changes)
-
-
-class PianoEdit(ModelEdit):
-    kind, title = "piano", "Playing takes"
-    piece: Id  # the one that the page showed
-    steer: Features = ()
-    takes: int = Field(4, ge=1, le=8)
-    temperature: float = 1.0
-
-    def _takes(self, draw: Callable[..., Any], clips: Clips, models: Models, label: str) -> Changes:
-        options = self.model_dump(exclude={"type", "piece"})
-        takes = draw(clips.read(self.piece), **options, model=models.piano, device=models.device)
-        return {"label": label, "takes": tuple(map(clips.add, takes))}
-
-
-class Continue(PianoEdit):
-    type: Literal["continue"]
-    from_bar: int | None = None
-    from_seconds: float | None = None
-    notes: int | None = None
-    bars: int | None = None
-    seconds: float | None = None
-    ending: bool = False
-
-    def checker(self, clips: Clips) -> SteerCheck:
-        prime = Prime.of(clips.read(self.piece), (), self.from_bar, self.from_seconds).notes
-        return lambda steer: PianoRequest(steer, self.notes, self.bars, self.seconds).check(prime)
-
-    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
-        return self._takes(descant.continue_piece, clips, models, "new takes")
-
-
-class RedoSection(PianoEdit):
-    type: Literal["redo-section"]
-    section: str
-
-    def checker(self, clips: Clips) -> SteerCheck:
-        prime = Piece.without(clips.read(self.piece), self.section).prime.notes
-        return lambda steer: PianoRequest(steer).check(prime)
-
-    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
-        """The section keeps its key and range, which the page has no controls for."""
-        span = Piece.without(clips.read(self.piece), self.section).replaced
-        asked = span.request if span else SpanRequest()
-        redo = partial(descant.redo_section, key=asked.key, range=asked.range)
-        return self._takes(redo, clips, models, f"new takes of {self.section}")
-
-
-class SongEdit(ModelEdit):
+    type: Literal["arrange"]
     kind = "song"
-    lyrics: str | None = None
-    about: str | None = None
-    hook: str | None = None  # the song's title
-    tone: str | None = None
-    rhyme: str | None = None
-    direction: str | None = None
-    voice: Voice | None = None
-    drafts: dict[str, str] = Field(default={})  # the form's fields that `lyrics` was typed in
-
-    def checker(self, clips: Clips) -> SteerCheck:
-        return blaming("steer")(parse_steer)
-
-    def finished(self, work: Work, changes: Changes) -> Work:
-        """A draft that has been sung is let go, unless it was typed in again meanwhile."""
-        form = {name: x for name, x in work.form.items() if self.drafts.get(name) != x}
-        return work.but(form=form).edited(**changes)
-
-    def _options(self, models: Models) -> dict[str, Any]:
-        chosen = {"model": models.melody, "lyrics_model": models.lyrics, "device": models.device}
-        return self.model_dump(exclude={"type", "drafts", "hook"}) | {"title": self.hook} | chosen
-
-
-class Write(SongEdit):
-    type: Literal["write"]
-    title = "Writing the song"
-    form: str | None = None
-
-    def arguments(
-        self, version: Version, clips: Clips, models: Models
-    ) -> tuple[Score, dict[str, Any]]:
-        """The chart's sections are sung, unless a loop's one section is to be made into a form."""
-        backing, said = clips.read(version.source), version.corrections
-        if not said.sections:  # A sheet's lines keep their chords, unless its sections are moved.
-            backing = replace(backing, lyric_bars=tuple(starmap(range, version.lyric_bars)))
-        if sum(section.kind in SUNG_KINDS for section in analysis_of(version, clips).sections) > 1:
-            said = replace(said, sections=_sections(version, clips, {}))
-        return backing, vars(said) | self._options(models)
-
-    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
-        backing, options = self.arguments(version, clips, models)
-        (take,) = descant.write_song(backing, **options)
-        return {"label": "writing the song", "song": clips.add(take)}
-
-
-class Revise(SongEdit):
-    type: Literal["revise"]
-    title = "Reworking the song"
-    line: int | None = None
-    section: str | None = None
-    redo: Redo | None = None
-    repeats: bool = False
+    band: Name
+    swing: bool = False
 
     def apply(self, work: Work, clips: Clips) -> Work:
-        """Once its words are reworked, the next song is written to those."""
-        kept = {"keeps_words": True} if self.redo in ("words", "both") else {}
-        return super().apply(work.but(form=work.form | kept), clips)
-
-    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
-        if version.song is None:
-            raise DescantError("There is no song to rework yet. Write one first.")
-        (take,) = descant.revise(clips.read(version.song), **self._options(models))
-        reworked = f"line {self.line}" if self.line else self.section
-        label = "the change of voice" if self.voice else f"reworking {reworked or 'the song'}"
-        return {"label": label, "song": clips.add(take)}
+        shown, said = analysis_of(work.version, clips), work.version.corrections
+        if not shown.score.band:
+            raise DescantError("This backing is played by its own parts, and not by a band.")
+        band = NewSongRequest(band=self.band).band or ""
+        straight = replace(shown, score=replace(shown.score, swing=False))
+        source = clips.add(played_by(straight, band, self.swing))
+        said = replace(said, chords={}, mute=())
+        music = clips.add(Analysis.of(clips.read(source), said).score)
+        return work.edited(label="the change of band", source=source, music=music, corrections=said)
 
 
-AnyModelEdit = Annotated[Continue | RedoSection | Write | Revise, Discriminator("type")]
-AnyEdit = Annotated[Fill | Step | Cancel | Keep | Correct | AnyModelEdit, Discriminator("type")]
-read_model_edit = TypeAdapter[AnyModelEdit](AnyModelEdit).validate_python
+def rebased(take: str, before: str, after: str, clips: Clips) -> str:
+    """A take of `before`, with the edits that made `after` of that, outside its new notes."""
+    score = clips.read(take)
+    return clips.add(with_changes(score, clips.read(before), clips.read(after), _drawn(score)))
 
 
-def _sections(version: Version, clips: Clips, changes: dict[int, str | None]) -> str:
-    """Those on the chart, with changes, as if the user had named them all."""
-    shown = analysis_of(version, clips)
-    return as_typed({x.bars.start + 1: x.kind for x in shown.sections} | changes, shown.grid.bars)
+def _drawn(score: Score) -> range:
+    take = recorded_take(score)
+    new = [span for span in take.spans if span.is_new] if take else []
+    return range(new[0].start_tick - score.early_ticks, new[-1].end_tick) if new else range(0)
+
+
+def _sections(shown: Analysis, changes: dict[int, str | None]) -> dict[int, str]:
+    """Those on the chart by their first bars, with changes, as if the user had named them all."""
+    starts = {section.bars.start + 1: section.kind for section in shown.sections} | changes
+    return {bar: kind for bar, kind in sorted(starts.items()) if kind and bar <= shown.grid.bars}

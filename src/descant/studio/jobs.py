@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -30,6 +30,9 @@ _CONTROLS = {
     "form": "under Form",
     "repeats": "with “And where it returns”",
     "from_bar": "with “Prime ends”",
+    "track": "in the menu under the roll",
+    "melody": "under Tune",
+    "keep": "under Keep",
     "revise": "in the Song tab",
     "sing": "in the Backing tab",
 }
@@ -66,6 +69,7 @@ class Job:
     state: Literal["queued", "running", "done", "cancelled", "failed"] = "queued"
     task: str = ""
     share_done: float | None = None
+    lines: Sequence[str] = ()  # of the song, as far as they are written
     notices: list[Notice] = field(default_factory=list)  # If it failed, the last says why.
     result: Any = None
     is_unwanted: bool = False
@@ -73,7 +77,7 @@ class Job:
     def run(self, act: Callable[[], Any]) -> None:
         self.state = "running"
         try:
-            with noticing() as self.notices, progress.listening(self._listen):
+            with noticing() as self.notices, progress.listening(self._listen, self._read):
                 self.result = act()
             self.state = "done"
         except CancelledError:
@@ -81,6 +85,9 @@ class Job:
         except Exception as error:
             self.notices.append(notice_of(error))
             self.state = "failed"
+
+    def _read(self, lines: Sequence[str]) -> None:
+        self.lines = lines
 
     def _listen(self, task: str, done: float, total: float) -> None:
         if self.is_unwanted:

@@ -2,30 +2,36 @@
 
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Depends, FastAPI, Request
-from fastapi.responses import FileResponse, JSONResponse
+from fastapi.responses import FileResponse, JSONResponse, Response
 from pydantic import Field
 
 import descant
 from descant import files, limits, saving
-from descant.audio import AudioOptions
+from descant.audio import AudioOptions, prepare
 from descant.config import Config
 from descant.errors import DescantError, unknown
+from descant.formats.accompaniment import bands
 from descant.music.keys import Key
 from descant.music.sections import KINDS, SUNG_KINDS
 from descant.piano import features as piano
 from descant.song.melody import features as vocal
+from descant.song.words.scansion import Scansion
 from descant.steering.feature import NOT
-from descant.studio.edits import AnyEdit, AnyModelEdit, Name, Write
+from descant.studio.edits import Keep, Name, Wording
 from descant.studio.jobs import Job, for_the_page
-from descant.studio.store import Id, Kind
-from descant.studio.studio import STEMS, Studio
+from descant.studio.model_edits import AnyModelEdit, Suggest, Write
+from descant.studio.opening import RECORDING, Upload
+from descant.studio.renderings import Rendering
+from descant.studio.store import Id, Kind, Work
+from descant.studio.studio import AnyEdit, Studio
 from descant.web.app import Address, NotFound, Record, create_app
 
-_RENDERING = r"^[0-9a-f]{16}\.[a-z]+\.[a-z0-9]+$"
+_RENDERING = r"^[0-9a-f]{16}\.[a-z0-9]+$"
 WATCH_SECONDS = 0.25  # the longest that a page waits for news of a job
 EXAMPLES: dict[str, tuple[Kind, str, str]] = {
     "prime.mid": ("piano", "Nocturne", "played freely"),
@@ -60,12 +66,26 @@ def _studio(request: Request) -> Studio:
 
 
 TheStudio = Annotated[Studio, Depends(_studio)]
+
+
+def _work(studio: TheStudio, work_id: Id) -> Work:
+    return studio.store.read(work_id)
+
+
+TheWork = Annotated[Work, Depends(_work)]
+
+
+def _clip(studio: TheStudio, work: TheWork, clip: Id) -> Rendering:
+    return Rendering.of(work, studio.store.clips(work.id), clip)
+
+
+TheClip = Annotated[Rendering, Depends(_clip)]
 TheBody = Annotated[bytes, Body(media_type="application/octet-stream")]
 api = APIRouter(lifespan=_open_for_work)
 
 
 @api.get("/catalogue")
-def catalogue(studio: TheStudio) -> dict[str, Any]:
+def catalogue(studio: TheStudio, request: Request) -> dict[str, Any]:
     """What a page can offer."""
 
     def listed(table: Iterable[Any]) -> list[dict[str, str]]:
@@ -85,6 +105,8 @@ def catalogue(studio: TheStudio) -> dict[str, Any]:
         "vocal": listed(vocal.FEATURES.values()),
         "keys": [Key(tonic, mode).name for mode in ("major", "minor") for tonic in range(12)],
         "section_kinds": KINDS,
+        "bands": list(bands()),
+        "ports": request.app.state.ports,
         "sung_kinds": SUNG_KINDS,
         "formats": {suffix: x.needs_vocal for suffix, x in saving.FORMATS.items()},
         "examples": EXAMPLES,
@@ -99,8 +121,10 @@ def shelf(studio: TheStudio) -> list[dict[str, Any]]:
 
 
 @api.post("/uploads/{kind}")
-def upload(studio: TheStudio, kind: Kind, data: TheBody = b"", name: str = "") -> str:
-    return studio.open_file(kind, name, data).id
+def upload(
+    studio: TheStudio, kind: Kind, data: TheBody = b"", name: str = "", is_tune: bool = False
+) -> str:
+    return studio.open(Upload(kind, name, data, is_tune)).id
 
 
 @api.post("/examples/{name}")
@@ -108,12 +132,12 @@ def open_example(studio: TheStudio, name: str) -> str:
     if name not in EXAMPLES:
         raise unknown("example", name, EXAMPLES)
     kind, title, _ = EXAMPLES[name]
-    return studio.open_file(kind, name, (files.EXAMPLES / name).read_bytes(), title).id
+    return studio.open(Upload(kind, name, (files.EXAMPLES / name).read_bytes(), title=title)).id
 
 
 @api.post("/works/{work_id}/clips/{clip}/song")
-def open_as_backing(studio: TheStudio, work_id: Id, clip: Id) -> str:
-    return studio.open_as_backing(studio.store.read(work_id), clip).id
+def open_as_backing(studio: TheStudio, work: TheWork, clip: Id) -> str:
+    return studio.open_as_backing(work, clip).id
 
 
 @api.get("/works/{work_id}")
@@ -122,6 +146,11 @@ def view(studio: TheStudio, work_id: Id, known: str = "") -> JSONResponse:
     if known and (jobs := studio.jobs_of(studio.store.read(work_id))):
         studio.jobs.watch(jobs[0].id, WATCH_SECONDS)
     return JSONResponse(studio.view(studio.store.read(work_id), known))
+
+
+@api.post("/works/{work_id}/copies")
+def duplicate(studio: TheStudio, work: TheWork) -> str:
+    return studio.store.copy(work).id
 
 
 @api.delete("/works/{work_id}")
@@ -166,11 +195,68 @@ def _arguments(studio: Studio, work_id: str, edit: Write) -> tuple[Any, dict[str
     return edit.arguments(version, clips, studio.models)
 
 
+@api.post("/works/{work_id}/previews")
+def preview(studio: TheStudio, work: TheWork, edit: Keep | Wording) -> JSONResponse:
+    return JSONResponse(studio.preview(work, edit))
+
+
+@api.post("/works/{work_id}/scansion")
+def scan(studio: TheStudio, work: TheWork, edit: Wording) -> Scansion:
+    song = work.version.sung(studio.store.clips(work.id))
+    return Scansion.of(song, edit.line - 1, edit.text)
+
+
+@api.post("/works/{work_id}/suggestions")
+def suggest(studio: TheStudio, work_id: Id, edit: Suggest) -> Job:
+    version, clips = studio.store.read(work_id).version, studio.store.clips(work_id)
+    return studio.jobs.start(
+        "models", "Finding lines", partial(edit.lines, version, clips, studio.models)
+    )
+
+
+@api.get("/works/{work_id}/clips/{clip}/sound")
+def sound(rendering: TheClip, hummed: bool = False, midi: bool = False) -> JSONResponse:
+    return JSONResponse(rendering.sound(hummed, midi))
+
+
+@api.get("/works/{work_id}/clips/{clip}/sound/{name}")
+def segment(rendering: TheClip, name: Id, hummed: bool = False) -> Response:
+    return Response(rendering.segment(name, hummed), media_type="audio/wav")
+
+
+@api.post("/works/{work_id}/clips/{clip}/voices")
+def fetch_voices(studio: TheStudio, rendering: TheClip) -> Job:
+    return studio.jobs.start(
+        "sound", "Fetching the voice", lambda: [*map(prepare, rendering.voices)]
+    )
+
+
+@api.post("/works/{work_id}/clips/{clip}/pages")
+def engrave(studio: TheStudio, work: TheWork, rendering: TheClip) -> Job:
+    """Its result is how many there are."""
+    return studio.jobs.start("sound", "Engraving", lambda: len(rendering.pages(work.typed_title)))
+
+
+@api.get("/works/{work_id}/clips/{clip}/pages/{number}")
+def page(work: TheWork, rendering: TheClip, number: int) -> Response:
+    if not 1 <= number <= len(pages := rendering.pages(work.typed_title)):
+        raise NotFound("The score has no such page.")
+    return Response(pages[number - 1], media_type="image/svg+xml")
+
+
 @api.post("/works/{work_id}/clips/{clip}/renderings/{suffix}")
-def render(studio: TheStudio, work_id: Id, clip: Id, suffix: Name, sound: Sound) -> Job:
-    work, options = studio.store.read(work_id), AudioOptions(**sound.model_dump())
-    title = "Making the sound" if suffix == STEMS else "Making the file"
-    return studio.jobs.start("sound", title, lambda: studio.render(work, clip, suffix, options))
+def render(studio: TheStudio, work: TheWork, rendering: TheClip, suffix: Name, sound: Sound) -> Job:
+    options = AudioOptions(**sound.model_dump())
+    make = partial(rendering.file, studio.renderings, suffix, options, work.typed_title)
+    return studio.jobs.start("sound", "Making the file", make)
+
+
+@api.get("/works/{work_id}/recording")
+def recording(studio: TheStudio, work_id: Id) -> FileResponse:
+    """The user's own audio, as it came."""
+    if not (path := studio.store.clips(work_id).folder / RECORDING).is_file():
+        raise NotFound("This work has no recording.")
+    return FileResponse(path, headers={"Content-Disposition": "attachment"})
 
 
 @api.get("/renderings/{name}")

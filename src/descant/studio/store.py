@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -58,11 +58,12 @@ class Version(Record):
     label: str  # the edit, as Undo names it
     source: Id  # what the user brought
     music: Id  # the piece so far, or the backing as corrected
-    takes: tuple[Id, ...] = ()  # on offer in place of a piece's `music`
+    takes: tuple[Id, ...] = ()  # on offer in place of a piece's `music`, or of the `song`
     corrections: Corrections = Corrections()
     song: Id | None = None
     lyric_bars: tuple[tuple[int, int], ...] = ()  # the source's, which its clip can't hold
     notices: tuple[Notice, ...] = ()  # about the takes or the song
+    locks: tuple[tuple[int, int], ...] = ()  # the ticks, of the piece or the song, to leave alone
 
     def __hash__(self) -> int:
         return hash(self.id)
@@ -70,6 +71,23 @@ class Version(Record):
     @property
     def id(self) -> str:
         return id_of(self.model_dump_json().encode())
+
+    def sung(self, clips: "Clips") -> Song:
+        if self.song is None:
+            raise DescantError("There is no song to rework yet. Write one first.")
+        return clips.song(self.song)
+
+    def locked(self, song: Song) -> list[int]:
+        """The indices of the lines whose middles are in a lock."""
+        middles = ((line.notes[0].start + line.notes[-1].end) // 2 for line in song.lines)
+        return [i for i, x in enumerate(middles) if any(a <= x < b for a, b in self.locks)]
+
+    def unlocked(self, song: Song, lines: Iterable[int]) -> list[int]:
+        """Those of these lines that are free to change. It raises if none is."""
+        free = set(range(len(song.lines))).difference(self.locked(song)).intersection(lines)
+        if not free:
+            raise DescantError("Those lines are locked. Unlock them first.")
+        return sorted(free)
 
 
 class WaitingEdit(Record):
@@ -93,11 +111,17 @@ class Work(Record):
     form: dict[str, JsonValue] = Field(default={})  # what is typed and switched on in the page
     waiting: dict[Id, WaitingEdit] = Field(default={})  # by job, in order
     notices: tuple[Notice, ...] = ()  # about the user's file, and the latest jobs' failures
+    audio: str = ""  # the name of the recording or the memo that it was made from
+    words: str = ""  # the song's, for the home page to search
     revision: int = 0  # counts changes, so that a page can tell a late answer
 
     @property
     def version(self) -> Version:
         return self.versions[self.position]
+
+    @property
+    def typed_title(self) -> str:
+        return self.title.strip() if self.is_renamed else ""
 
     def edited(self, **changes: Any) -> Self:
         """With a new version: the present one, but for `changes`."""
@@ -115,12 +139,12 @@ class Work(Record):
     def without(self, job_id: str) -> Self:
         return self.but(waiting={key: x for key, x in self.waiting.items() if key != job_id})
 
-    def version_with(self, clip: str) -> Version:
-        """The present version if it holds the clip, or else another that does."""
-        for version in self.version, *self.versions:
-            if clip in (version.music, version.song, *version.takes):
-                return version
-        raise NotFound("That music is no longer in this work.")
+    def follows(self, music: str, label: str) -> bool:
+        """Whether edits with this label alone have made the present music of that."""
+        for old, new in reversed(list(pairwise(self.versions[: self.position + 1]))):
+            if new.music == music or (new.music != old.music and new.label != label):
+                return new.music == music
+        return self.versions[0].music == music
 
 
 @dataclass(frozen=True)
@@ -180,7 +204,7 @@ class Store:
             check_format(stored["format"], FORMAT, "This work")
             if stored["format"] == 1:
                 stored = _from_format_1(stored, self.clips(work_id))
-            return Work.model_validate(stored)
+            return Work.model_validate(stored | {"format": FORMAT})
         except FileNotFoundError as error:
             raise NotFound("That work is no longer in the studio.") from error
         except (OSError, ValueError, KeyError, TypeError) as error:
@@ -192,6 +216,16 @@ class Store:
             old = self.read(work_id)
             new = change(old)
             return old if new == old else self._saved(new.but(revision=old.revision + 1))
+
+    def copy(self, work: Work) -> Work:
+        """A new work with all that this one has, but for its waiting edits."""
+
+        def begin(work_id: str, clips: Clips) -> Work:
+            own, but = self.clips(work.id).folder, shutil.ignore_patterns("work.json", ".*")
+            shutil.copytree(own, clips.folder, ignore=but, dirs_exist_ok=True)
+            return work.but(id=work_id, title=f"{work.title[: MOST_TITLE - 5]} copy", waiting={})
+
+        return self.create(begin)
 
     def delete(self, work_id: str) -> None:
         with self._lock:
@@ -216,10 +250,8 @@ def _write(path: Path, data: bytes) -> None:
         os.fsync(file.fileno())
 
 
-def as_typed(starts: Mapping[int, str | None], bars: int) -> str:
-    """Sections as `Corrections` takes them, from the kind that starts in each bar, if any."""
-    firsts = sorted(bar for bar, kind in starts.items() if kind and bar <= bars)
-    return ",".join(f"{starts[a]}={a}-{b - 1}" for a, b in pairwise([*firsts, bars + 1]))
+def lyric_bars_of(score: Score) -> tuple[tuple[int, int], ...]:
+    return tuple((bars.start, bars.stop) for bars in score.lyric_bars)
 
 
 def _from_format_1(stored: dict[str, Any], clips: Clips) -> dict[str, Any]:
@@ -233,7 +265,7 @@ def _from_format_1(stored: dict[str, Any], clips: Clips) -> dict[str, Any]:
             said["chords"] = {bars[int(bar) - 1]: x for bar, x in chords if int(bar) <= len(bars)}
             sections = parse_sections(said["sections"] or "", limits.QUARTERS.most)
             starts = {bars[x.bars.start]: x.kind for x in sections if x.bars.start < len(bars)}
-            said["sections"] = as_typed(starts, count) or None
+            said["sections"] = {bar: kind for bar, kind in starts.items() if bar <= count} or None
     form = stored["form"]
     if isinstance(form.get("steer"), dict):
         form |= {f"steer {section}": names for section, names in form.pop("steer").items()}
@@ -243,7 +275,7 @@ def _from_format_1(stored: dict[str, Any], clips: Clips) -> dict[str, Any]:
     for looked_at in "tab", "take", "choice", "section", "steered":
         form.pop(looked_at, None)
     del stored["form_revision"]
-    return stored | {"format": FORMAT}
+    return stored
 
 
 def _place_of(words: str, song: Song) -> int | str | None:

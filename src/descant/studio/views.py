@@ -1,31 +1,48 @@
-"""A version as a page shows it: rolls with every time in seconds, and a backing's chart."""
+"""A version as a page shows it: its rolls, its words and a backing's chart."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import lru_cache
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
 from descant.analysis import Analysis
-from descant.analysis.report import PartSummary, Report
+from descant.analysis.report import Report
+from descant.audio import RATE
+from descant.errors import DescantError
 from descant.formats import recorded_take
+from descant.formats.midi.messages import NOTE_OFF, NOTE_ON
+from descant.formats.midi.vocal import VOCAL_NAME
 from descant.language.lyrics import lyrics_bytes
-from descant.music.score import Score
+from descant.music.naming import part_names
+from descant.music.note_edits import part_id, played_rows, sung_rows, voices_of
+from descant.music.recording import Recording
+from descant.music.score import CONTINUATION, Score
 from descant.music.song import Line, Song, SungNote
 from descant.music.take import PRIME, Span
-from descant.studio.store import Clips, Version, Work
+from descant.piano.accompany import ACCOMPANIMENT
+from descant.piano.piece import recorded_sections
+from descant.song.band import is_melody
+from descant.studio.store import Clips, Version, Work, id_of
 
 View = dict[str, Any]
+
+_DRAWN = CONTINUATION, ACCOMPANIMENT  # the parts that descant's piano adds
+_PEAKS_A_SECOND = 25
 
 
 def music_view(work: Work, clips: Clips) -> View:
     """Of its present version. It raises if that can't be opened."""
     version = work.version
     if work.kind == "piano":
-        piece, *takes = (_piece(clips, clip) for clip in (version.music, *version.takes))
-        return {"piece": piece, "takes": takes}
-    return _backing(version, clips) | {"song": version.song and _song(clips, version.song)}
+        takes = [_piece(clips, clip, is_take=True) for clip in version.takes]
+        return {"piece": _piece(clips, version.music, is_take=False), "takes": takes}
+    song = version.song and _song(clips, version.song)
+    takes = [_song_take(clips, clip) for clip in version.takes]
+    return _backing(version, clips) | {"song": song, "takes": takes}
 
 
 @lru_cache(maxsize=16)
@@ -34,9 +51,30 @@ def analysis_of(version: Version, clips: Clips) -> Analysis:
     return Analysis.of(clips.read(version.source), version.corrections)
 
 
+def messages_view(score: Score) -> list[tuple[float, ...]]:
+    """What an instrument is sent: MIDI messages in order, each after its second."""
+    timed = [(x.tick, 1, *x.data) for x in score.events if x.channel is not None]
+    for part in score.written.parts:
+        for start, end, pitch, velocity, *_ in played_rows([part]):
+            timed += (
+                (start, 2, NOTE_ON | part.channel, pitch, velocity),
+                (end, 0, NOTE_OFF | part.channel, pitch, 0),
+            )
+    timed.sort(key=itemgetter(0, 1))
+    seconds = score.tempo.seconds([x[0] for x in timed]).round(4).tolist()
+    return [(time, *x[2:]) for time, x in zip(seconds, timed, strict=True)]
+
+
 @lru_cache(maxsize=16)
-def _parts(clips: Clips, source: str) -> tuple[PartSummary, ...]:
-    return Report.of(Analysis.of(clips.read(source))).parts
+def _parts(clips: Clips, source: str) -> list[View]:
+    """All of the user's, whichever are muted."""
+    analysis = Analysis.of(clips.read(source))
+    named = enumerate(zip(analysis.score.parts, part_names(analysis.score), strict=True), 1)
+    return [
+        {"number": number, "name": name, "is_guide": any(part is x for x in analysis.guides)}
+        for number, (part, name) in named
+        if not part.heard
+    ]
 
 
 @lru_cache(maxsize=16)
@@ -47,52 +85,108 @@ def _backing(version: Version, clips: Clips) -> View:
     for chord in report.chords:
         for bar in bars[chord.first_bar - 1 : chord.last_bar]:
             bar.append(chord.name)
-    chart = asdict(replace(report, parts=parts, chords=())) | {"chords": list(map(" ".join, bars))}
+    chart = asdict(replace(report, chords=())) | {"parts": parts, "chords": [*map(" ".join, bars)]}
     sections = [
         {"name": x.name, "start": x.start_seconds, "end": x.end_seconds, "lines": []}
         for x in report.sections
     ]
     roll = _roll(version.music, analysis.score) | {"sections": sections}
+    roll["is_melody"] = is_melody(analysis.score)
     return {"backing": roll, "chart": chart, "corrections": asdict(version.corrections)}
 
 
 @lru_cache(maxsize=32)
-def _piece(clips: Clips, clip: str) -> View:
+def _piece(clips: Clips, clip: str, is_take: bool) -> View:
+    """A take also has the stretches that were filled or accompanied in it."""
     score = clips.read(clip)
     take, analysis = recorded_take(score), Analysis.of(score)
-    spans = (take and take.spans) or [Span(PRIME, 0, score.end_tick)]
+    spans = (take and take.spans) if is_take else recorded_sections(score)
+    spans = spans or (Span(PRIME, 0, score.end_tick),)
     sections = [
         {name: getattr(span, name) for name in ("name", "features", "holds", "misses", "is_new")}
         | _times(score, span.start_tick, span.end_tick)
         for span in spans
     ]
     facts = {"sections": sections, "steady": analysis.is_steady, "seed": take and take.seed}
-    return _roll(clip, analysis.score) | facts
+    facts["drawing"] = take and id_of(f"{take.seed} {take.options} {spans[-1].name}".encode())
+    return _roll(clip, analysis.score) | facts | ({} if analysis.is_steady else {"division": 0})
 
 
 @lru_cache(maxsize=32)
 def _song(clips: Clips, clip: str) -> View:
     song = clips.song(clip)
-    sung = {"sections": list(_sections(song)), "voice": song.voice, "about": song.about}
+    names, voices = (VOCAL_NAME, *(x.name for x in song.other_voices)), voices_of(song).items()
+    sung = {name: getattr(song, name) for name in ("voice", "about", "title", "tone")} | {
+        "sections": list(_sections(song)),
+        "sung": [row for part, lines in voices for row in sung_rows(lines, part)],
+        "voices": [
+            {"part": part, "name": name, "syllables": _syllables(lines)}
+            for name, (part, lines) in zip(names, voices, strict=True)
+        ],
+    }
     whole = {"seconds": clips.read(clip).seconds, "sheet": lyrics_bytes(song).decode()}
     return _roll(clip, song.backing) | sung | whole
 
 
+@lru_cache(maxsize=32)
+def _song_take(clips: Clips, clip: str) -> View:
+    """Enough to tell its lines from the song's, and to sketch them."""
+    song = clips.song(clip)
+    lines = [_line(song.backing, line, number) for number, line in enumerate(song.lines, 1)]
+    return {"clip": clip, "lines": lines}
+
+
 def _roll(clip: str, score: Score) -> View:
-    """A note is its start, its end, its pitch and its velocity."""
-    start, end, pitch, velocity = score.played().columns
+    """A note is a `NoteRow`, in ticks. `tempo` has some ticks, and then their seconds."""
+    grid, tempo, seconds, score = score.grid, score.tempo, score.seconds, score.written
+    ticks = [x.tick for x in tempo.tempos] + [tempo.tempos[-1].tick + tempo.ticks_per_quarter]
+    named = zip(score.parts, part_names(score), strict=True)
+    is_compound = np.median(np.diff(grid.beat_quarters)) % 0.75 == 0
     return {
         "clip": clip,
-        "seconds": score.seconds,
-        "notes": np.column_stack([start.round(4), end.round(3), pitch, velocity]).tolist(),
-        "bars": score.tempo.seconds(score.grid.bar_ticks).tolist(),
-        "beats": score.tempo.seconds(score.grid.beat_ticks).tolist(),
+        "seconds": seconds,
+        "band": score.band,
+        "swing": score.swing,
+        "waveform": score.recording and _waveform(score.recording),
+        "notes": [row[:5] for row in played_rows(score.pitched_parts)],
+        "parts": [
+            {"part": part_id(x), "name": name, "is_drawn": name in _DRAWN}
+            for x, name in named
+            if not x.is_drum
+        ],
+        "tempo": [ticks, tempo.seconds(ticks).tolist()],
+        "bars": tempo.seconds(grid.bar_ticks).tolist(),
+        "beats": tempo.seconds(grid.beat_ticks).tolist(),
+        "division": 6 if is_compound or score.swing else 4,  # of a beat, for notes to snap to
     }
+
+
+@lru_cache(maxsize=16)
+def _waveform(recording: Recording) -> View | None:
+    """Its peaks, from 0 to 100. None if its file is missing."""
+    from descant.audio.segments import recorded
+
+    with suppress(DescantError):
+        samples = recorded(recording)[:, 0]
+        peaks = np.maximum.reduceat(samples, range(0, len(samples), RATE // _PEAKS_A_SECOND)).clip(
+            0
+        )
+        return {
+            "peaks": (100 * peaks / (peaks.max() or 1)).astype(int).tolist(),
+            "rate": _PEAKS_A_SECOND,
+        }
+    return None
 
 
 def _times(score: Score, start_tick: int, end_tick: int) -> View:
     start, end = score.tempo.seconds([start_tick, end_tick]).round(4).tolist()
     return {"start": start, "end": end}
+
+
+def _syllables(lines: tuple[Line, ...]) -> list[str]:
+    """Each with a hyphen, if its word goes on."""
+    words = (word.syllables for line in lines for word in line.words)
+    return [x.text + "-" * (place < len(own)) for own in words for place, x in enumerate(own, 1)]
 
 
 def _sections(song: Song) -> Iterator[View]:

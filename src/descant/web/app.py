@@ -5,7 +5,8 @@ import mimetypes
 import os
 import socket
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from ipaddress import ip_address
 from pathlib import Path
 from typing import Any, Self
@@ -28,6 +29,7 @@ LOOPBACK = "127.0.0.1"
 JSON_BYTES = limits.Limit(1_000_000, "bytes a request")
 
 _SHARED = Path(__file__).parent / "static"
+_FORMER_PORT_TICKS = 600  # of a tenth of a second
 _LOCAL_NAMES = (LOOPBACK, "localhost", "::1")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -130,6 +132,7 @@ def create_app(
     # Some Windows machines register .js as plain text, which browsers refuse as a module.
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
+    app.state.ports = []  # that it listens on: its own, and for a while its last one
     app.exception_handler(DescantError)(refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(Exception)(lambda *_: JSONResponse({"error": FAULT}, 500))
@@ -149,14 +152,38 @@ async def _malformed(_: Request, error: RequestValidationError) -> JSONResponse:
     return JSONResponse({"error": text, "option": option}, 422)
 
 
-def run_server(app: FastAPI, address: Address, on_listening: Callable[[str], None]) -> None:
-    """`on_listening` is given the URL as soon as a browser may ask for it."""
-    is_v6 = ":" in address.host
-    with _listen(address, socket.AF_INET6 if is_v6 else socket.AF_INET) as listener:
-        host = f"[{address.host}]" if is_v6 else address.host
-        on_listening(f"http://{host}:{listener.getsockname()[1]}/")
-        config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
-        uvicorn.Server(config).run([listener])
+def run_server(
+    app: FastAPI,
+    address: Address,
+    on_listening: Callable[[str], None],
+    port_file: Path | None = None,
+) -> None:
+    """`on_listening` is given the URL as soon as a browser may ask for it.
+
+    A browser keeps a page's storage by port. So the port is noted in `port_file`, any free one
+    means that one again if it can, and after a move the old port answers too for a minute.
+    """
+    is_v6, former = ":" in address.host, None
+    family = socket.AF_INET6 if is_v6 else socket.AF_INET
+    with suppress(OSError, ValueError, OverflowError, DescantError):
+        if port_file and (port := int(port_file.read_text())) != address.port:
+            former = _listen(replace(address, port=port), family)
+    listeners = [former] if former else []
+    listeners = listeners if former and not address.port else [_listen(address, family), *listeners]
+    app.state.ports = [listener.getsockname()[1] for listener in listeners]
+    if port_file:
+        port_file.write_text(str(app.state.ports[0]))
+    on_listening(f"http://{f'[{address.host}]' if is_v6 else address.host}:{app.state.ports[0]}/")
+    config = uvicorn.Config(app, log_level="warning", ws="none", timeout_graceful_shutdown=2)
+    _Server(config).run(listeners)
+
+
+class _Server(uvicorn.Server):
+    async def on_tick(self, counter: int) -> bool:
+        if counter == _FORMER_PORT_TICKS and self.servers[1:]:
+            del self.config.app.state.ports[1:]  # type: ignore[union-attr]
+            self.servers.pop().close()
+        return await super().on_tick(counter)
 
 
 def _listen(address: Address, family: socket.AddressFamily) -> socket.socket:

@@ -11,6 +11,19 @@ const ICONS = {
   minus: "M6 12h12",
   plus: "M6 12h12M12 6v12",
   fit: "M4 6v12M20 6v12M8 12h8M10 9l-3 3 3 3M14 9l3 3-3 3",
+  loop: "M17 4l3 3-3 3M20 7H9a5 5 0 0 0-5 5M7 20l-3-3 3-3M4 17h11a5 5 0 0 0 5-5",
+  midi: "M4 6h16v12H4zM8 6v7M12 6v7M16 6v7",
+  pencil: "M5 19l1-4L16 5l3 3L9 18zM14 7l3 3",
+  rows: "M6 4h12M6 20h12M12 8v8M9 10l3-3 3 3M9 14l3 3 3-3",
+  up: "M12 19V5M7 10l5-5 5 5",
+  down: "M12 5v14M7 14l5 5 5-5",
+  left: "M19 12H5M10 7l-5 5 5 5",
+  right: "M5 12h14M14 7l5 5-5 5",
+  shorter: "M4 9h7v6H4zM20 12h-5M17 9l-3 3 3 3",
+  longer: "M3 9h11v6H3zM16 12h5M18 9l3 3-3 3",
+  bin: "M5 7h14M10 7V4h4v3M7 7l1 13h8l1-13",
+  close: "M7 7l10 10M17 7 7 17",
+  mic: "M9 6a3 3 0 0 1 6 0v5a3 3 0 0 1-6 0zM6 11a6 6 0 0 0 12 0M12 17v4",
 };
 
 export function icon(name) {
@@ -68,6 +81,11 @@ export function clock(seconds, digits = 0) {
   const whole = Math.floor(seconds * 10 ** digits) / 10 ** digits;
   const rest = (whole % 60).toFixed(digits).padStart(digits ? 3 + digits : 2, "0");
   return `${Math.floor(whole / 60)}:${rest}`;
+}
+
+/** As in F♯3, where C4 is middle C. */
+export function pitchName(pitch) {
+  return "C C♯ D E♭ E F F♯ G A♭ A B♭ B".split(" ")[pitch % 12] + (Math.floor(pitch / 12) - 1);
 }
 
 export function capital(text) {

@@ -1,66 +1,71 @@
-// The piano roll and its transport: one clip at a time, to look at and to play.
+// The piano roll and its transport: one clip at a time, to look at, to edit and to play.
 
 import { h, held, update } from "./shared/dom.js";
-import { bytes } from "./shared/http.js";
-import { clock, icon, iconButton } from "./controls.js";
-import { runJob } from "./jobs.js";
+import { clock, icon, iconButton, menu, segments } from "./controls.js";
 import { onKeys } from "./keys.js";
-import { remarkList } from "./notices.js";
-import { Player } from "./player.js";
+import { remarkList, showError } from "./notices.js";
+import { Pages } from "./pages.js";
+import { Clip } from "./roll/clip.js";
+import { Editor } from "./roll/editor.js";
 import { Roll } from "./roll/roll.js";
+import { Tools } from "./roll/tools.js";
+import { midiAccess, MidiOutput } from "./sound/midi.js";
+import { Player } from "./sound/player.js";
+import { Sound } from "./sound/sound.js";
 
 const SKIP_SECONDS = 2;
 const ZOOM_STEP = 1.5;
-const MOST_KEPT_SOUNDS = 4; // decoded, a minute of a song is 46 MB
+const VIEWS = { roll: "Roll", score: "Score" };
 
 export class Deck {
   /** Called with the playhead's place, in seconds, whenever it moves. */
   onTime = () => {};
-  extras = h("div.extras"); // the view's own controls, in the transport
+  /** Called with the bars that the user has selected, or null. */
+  onBars = () => {};
+  extras = held("div.extras"); // the view's own controls, in the transport
+  marks = {};
   #session;
+  #tools;
+  #pages;
   #picture;
+  #clipKey;
+  #sound;
   #soundKey;
   #player = new Player();
-  #sounds = new Map();
-  #making = null;
-  #wantsToPlay = false;
+  #download = new AbortController(); // of a voice
+  #outputs = null; // the MIDI ports, once the user has asked for them
   #frame = 0;
-  #button = h("button.primary.round.large", { id: "play", onclick: () => this.toggle() });
-  #time = h("span.time");
+  #button = held("button.primary.round.large", { id: "play", onclick: () => this.toggle() });
+  #time = held("span.time");
+  #transport = held("div.transport");
 
   constructor(session) {
     this.#session = session;
-    this.roll = new Roll(session.signal, (seconds) => this.seek(seconds));
-    const skip = (seconds) => () => this.seek(this.#player.position + seconds);
+    this.editor = new Editor(session);
+    this.roll = new Roll(this.editor, session.signal);
+    this.#tools = new Tools(session, this);
+    this.#pages = new Pages(session);
+    this.editor.onChange = () => this.#tools.draw(this.roll.redraw());
+    this.roll.onSeek = (seconds) => this.seek(seconds);
+    this.roll.onBars = (bars) => this.selectBars(bars);
+    this.#player.onChange = (error) => this.#draw(error && showError(error));
+    const parts = [this.roll.element, this.#pages.element, this.#tools.element, this.#transport];
+    this.element = held("section.deck", { "aria-label": "Player" }, remarkList, parts);
+    const skip = (seconds) => () => this.seek(this.position + seconds);
     const zoom = (factor) => () => this.roll.zoom(factor);
-    const [rewind, fit] = [() => this.seek(0), () => this.roll.fit()];
-    const transport = h(
-      "div.transport",
-      {},
-      h("div.row", {}, iconButton("start", "To the start", rewind), this.#button, this.#time),
-      this.extras,
-      h(
-        "div.row.pushed",
-        {},
-        iconButton("minus", "Zoom out", zoom(1 / ZOOM_STEP)),
-        iconButton("plus", "Zoom in", zoom(ZOOM_STEP)),
-        iconButton("fit", "Show it all", fit),
-      ),
-    );
-    const parts = [remarkList, this.roll.element, transport];
-    this.element = held("section.deck", { "aria-label": "Player" }, parts);
     const keys = {
       space: () => this.toggle(),
-      home: rewind,
+      home: () => this.seek(0),
       arrowleft: skip(-SKIP_SECONDS),
       arrowright: skip(SKIP_SECONDS),
+      l: () => this.#toggleLoop(),
       "+": zoom(ZOOM_STEP),
       "=": zoom(ZOOM_STEP),
       "-": zoom(1 / ZOOM_STEP),
-      0: fit,
+      0: () => this.roll.fit(),
     };
     onKeys(keys, session.signal);
-    session.signal.addEventListener("abort", () => this.#close());
+    session.signal.addEventListener("abort", () => this.#player.close());
   }
 
   get path() {
@@ -68,7 +73,15 @@ export class Deck {
   }
 
   get isSung() {
-    return this.#picture.sections.some((section) => section.lines?.length);
+    return Boolean(this.#picture.voices);
+  }
+
+  get isPlaying() {
+    return this.#player.state !== "paused";
+  }
+
+  get position() {
+    return this.#player.position;
   }
 
   /** How the clip is to sound, here and in a download. */
@@ -77,103 +90,168 @@ export class Deck {
     return { hummed, balance_db };
   }
 
-  /** Put a clip on the deck. `marks` is what the roll draws over it. Playing goes on, in the new one. */
-  show(picture, marks) {
-    this.#picture = picture;
-    this.roll.show(picture, marks);
-    this.#player.setBalance(this.sound.balance_db);
-    const before = this.#soundKey;
-    this.#soundKey = `${picture.clip} ${this.sound.hummed}`;
-    if (before !== this.#soundKey) this.seek(this.#player.position, { reveal: false });
-    this.onTime(this.#player.position);
+  /** The selected bars of a clip as the roll's focus, if any are selected. */
+  selectedBars({ bars: lines }) {
+    const [first, wanted] = this.#session.view.bars ?? [];
+    const stop = Math.min(wanted, lines.length - 1);
+    if (!(first < stop)) return null;
+    const label = stop - first > 1 ? `Bars ${first + 1}–${stop}` : `Bar ${stop}`;
+    return { start: lines[first], end: lines[stop], first, stop, label };
+  }
+
+  selectBars(bars) {
+    if (bars && String(bars) === String(this.#session.view.bars)) return;
+    this.editor.select([]);
+    this.onBars(bars);
+    this.#session.look({ bars });
+    if (bars && !this.isPlaying) this.seek(this.editor.clip.stretch(bars).start, false);
+  }
+
+  /**
+   * Put a clip on the deck. Playing goes on, in the new one. `marks` is what the roll draws over
+   * it, and `target` is its name in an edit of its notes, if they can be edited.
+   */
+  show(picture, marks = {}, target = null) {
+    const session = this.#session;
+    const unsent = session.unsent.filter(({ edit }) => edit.type === "notes" && edit.of === target);
+    const clipKey = unsent.map(({ key }) => key).join();
+    const isSame = picture === this.#picture && clipKey === this.#clipKey;
+    const edits = unsent.map(({ edit }) => edit);
+    const clip = isSame ? this.editor.clip : new Clip(picture, edits);
+    const stretch = ([start, end]) => ({ start: clip.seconds(start), end: clip.seconds(end) });
+    const locks = marks.isLockable ? session.work.locks.map(stretch) : undefined;
+    [this.#picture, this.#clipKey, this.marks] = [picture, clipKey, { ...marks, locks }];
+    this.editor.show(clip, target);
+    this.roll.show(this.marks);
+    this.#tools.draw();
+    const isPaged = session.view.look === "score";
+    this.element.classList.toggle("paged", isPaged);
+    if (isPaged) this.#pages.show(this.path);
+    this.#drawTransport(isPaged);
+    this.#loadSound();
+    const looped = marks.focus ? clip.barsOf(marks.focus) : [0, Infinity];
+    this.#player.setLoop(session.view.isLooping ? clip.stretch(looped) : null);
+    this.#draw();
   }
 
   toggle() {
-    return this.#wantsToPlay ? this.pause() : this.play();
+    return this.isPlaying ? this.pause() : this.play();
   }
 
   pause() {
-    this.#wantsToPlay = false;
-    this.#player.stop();
-    this.#draw();
+    this.#download.abort();
+    this.#player.pause();
   }
 
-  seek(seconds, { reveal = true } = {}) {
-    this.#player.stop(Math.min(Math.max(seconds, 0), this.#picture.seconds));
-    if (reveal) this.roll.reveal(this.#player.position);
-    this.#draw();
-    if (this.#wantsToPlay) this.play();
+  seek(seconds, isRevealed = true) {
+    this.#player.seek(seconds);
+    if (isRevealed) this.roll.reveal(this.position);
   }
 
-  async play(from = this.#player.position) {
-    this.#wantsToPlay = true;
-    this.#player.stop(from < this.#picture.seconds ? Math.max(from, 0) : 0);
-    this.#draw();
-    const key = this.#soundKey;
-    const isStillWanted = () => this.#wantsToPlay && key === this.#soundKey;
-    const stems = await this.prepare().catch((error) => {
-      if (isStillWanted() && !this.#making) this.pause();
-      throw error;
-    });
-    if (!isStillWanted()) return;
-    this.#player.play(stems, () => this.pause());
+  play() {
+    if (this.#sound.failure) this.#loadSound((this.#soundKey = null));
     this.roll.isFollowing = true;
-    this.#draw();
+    this.#player.play();
+    return this.#fetchVoices();
   }
 
-  /** Have the clip's sound made, in place of any other that is being made. Resolves to its stems. */
-  async prepare() {
-    const key = this.#soundKey;
-    if (this.#sounds.has(key)) return this.#sounds.get(key);
-    if (this.#making?.key !== key) {
-      this.#making?.controller.abort();
-      const controller = new AbortController();
-      const stems = this.#fetchStems(AbortSignal.any([controller.signal, this.#session.signal]));
-      this.#making = { key, controller, stems };
-    }
-    const making = this.#making;
-    const stems = await making.stems.finally(
-      () => this.#making === making && (this.#making = null),
-    );
-    this.#sounds.set(key, stems);
-    if (this.#sounds.size > MOST_KEPT_SOUNDS) this.#sounds.delete(this.#sounds.keys().next().value);
-    return stems;
+  /** Only playing downloads a voice, so that Hum can be pressed first. */
+  async #fetchVoices() {
+    this.#download.abort();
+    const { signal } = (this.#download = new AbortController());
+    await this.#sound
+      .fetchVoices(AbortSignal.any([signal, this.#session.signal]))
+      .catch((error) => {
+        if (!signal.aborted) this.pause();
+        throw error;
+      });
   }
 
-  async #fetchStems(cancel) {
-    const files = await runJob(
-      `${this.path}/renderings/stems`,
-      { hummed: this.sound.hummed },
-      cancel,
+  #loadSound() {
+    const { hummed, balance_db } = this.sound;
+    const midi = Boolean(this.#player.midi);
+    const key = `${this.#picture.clip} ${hummed} ${midi}`;
+    this.#player.setBalance(balance_db);
+    if (key === this.#soundKey) return;
+    [this.#soundKey, this.#sound] = [key, new Sound(this.path, { hummed, midi })];
+    this.#player.load(this.#sound, this.#picture.seconds);
+    if (this.isPlaying) this.#fetchVoices();
+  }
+
+  #toggleLoop() {
+    this.#session.look({ isLooping: !this.#session.view.isLooping });
+  }
+
+  async #findOutputs() {
+    const { outputs } = await midiAccess();
+    if (!outputs.size) throw new Error("No MIDI output was found. Plug one in, and try again.");
+    this.#outputs = outputs;
+    this.#chooseOutput([...outputs.keys()][0]);
+  }
+
+  #chooseOutput(id) {
+    const port = this.#outputs.get(id);
+    this.pause();
+    this.#player.midi = port ? new MidiOutput(port) : null;
+    this.#session.announce();
+  }
+
+  #drawTransport(isPaged) {
+    const session = this.#session;
+    const zoom = (factor) => () => this.roll.zoom(factor);
+    const ports = [...(this.#outputs?.values() ?? [])].map(({ id, name }) => [id, name]);
+    const output = this.#outputs
+      ? menu(
+          "output",
+          [["", "Speakers"], ...ports],
+          this.#player.midi?.port.id ?? "",
+          (id) => this.#chooseOutput(id),
+          { "aria-label": "Play through" },
+        )
+      : iconButton("midi", "Play through a MIDI instrument", () => this.#findOutputs());
+    const zooms = [
+      iconButton("minus", "Zoom out", zoom(1 / ZOOM_STEP)),
+      iconButton("plus", "Zoom in", zoom(ZOOM_STEP)),
+      iconButton("fit", "Show it all", () => this.roll.fit()),
+    ];
+    update(
+      this.#transport,
+      h(
+        "div.row",
+        {},
+        iconButton("start", "To the start", () => this.seek(0)),
+        this.#button,
+        iconButton("loop", "Loop (L)", () => this.#toggleLoop(), {
+          "aria-pressed": Boolean(session.view.isLooping),
+        }),
+        this.#time,
+      ),
+      this.extras,
+      h(
+        "div.row.pushed",
+        {},
+        output,
+        isPaged ? h("button", { id: "print", onclick: () => this.#pages.print() }, "Print") : zooms,
+        segments("look", VIEWS, isPaged ? "score" : "roll", (look) => session.look({ look })),
+      ),
     );
-    const decoded = async (file) => this.#player.decode(await bytes(`renderings/${file}`));
-    const [band, vocal] = await Promise.all(files.map(decoded));
-    return vocal ? { band, vocal } : { band };
   }
 
   #draw() {
-    const { position, isPlaying } = this.#player;
-    const state = isPlaying ? "playing" : this.#wantsToPlay ? "waiting" : "paused";
+    const { position, state } = this.#player;
+    if (!this.#picture) return;
     if (this.#button.dataset.state !== state) {
       this.#button.dataset.state = state;
-      this.#button.ariaLabel = this.#wantsToPlay ? "Pause" : "Play";
+      this.#button.ariaLabel = state === "paused" ? "Play" : "Pause";
       this.#button.title = `${this.#button.ariaLabel} (space)`;
-      update(this.#button, icon(this.#wantsToPlay ? "pause" : "play"));
+      update(this.#button, icon(state === "paused" ? "play" : "pause"));
     }
-    update(
-      this.#time,
-      clock(position, 1),
-      h("span.quiet", {}, ` / ${clock(this.#picture.seconds)}`),
-    );
-    this.roll.movePlayhead(position, isPlaying);
+    const { seconds } = this.#picture;
+    const whole = h("span.quiet", {}, ` / ${clock(seconds)}`);
+    update(this.#time, clock(Math.min(position, seconds), 1), whole);
+    this.roll.movePlayhead(position, state === "playing");
     this.onTime(position);
     cancelAnimationFrame(this.#frame);
-    if (isPlaying) this.#frame = requestAnimationFrame(() => this.#draw());
-  }
-
-  #close() {
-    this.#wantsToPlay = false;
-    this.#player.stop();
-    this.#player.close();
+    if (state === "playing") this.#frame = requestAnimationFrame(() => this.#draw());
   }
 }

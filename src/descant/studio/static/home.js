@@ -1,38 +1,35 @@
-// The home page: two ways to start, and the work so far.
+// The home page: the ways to start, and the work so far.
 
-import { fill, h } from "./shared/dom.js";
+import { fill, h, held, update } from "./shared/dom.js";
 import { call } from "./shared/http.js";
-import { group } from "./controls.js";
+import { group, icon } from "./controls.js";
 import { patiently } from "./jobs.js";
 import { clearError, showProgress } from "./notices.js";
 import { outbox } from "./outbox.js";
+import { hum, playIn } from "./recorders.js";
 
-const CHORDS = "Tempo: 96\nVerse: | Am | F | C | G |\nChorus: | F | G | C | Am |";
-const CHORDS_KEY = "typed-chords";
+const SHEET_HELP =
+  "Your words, a chord chart, or a sheet with both.\nLeave it empty, and descant makes up a backing.";
+const SHEET_KEY = "typed-chords";
 
 let isOpening = false;
 
 export async function showHome(main, catalogue, signal) {
-  const works = await patiently("works", signal, outbox.flush);
+  const shelf = new Shelf(signal);
+  await shelf.refresh();
   if (signal.aborted) return;
-  const remove = async ({ id, title }) => {
-    if (!confirm(`Delete “${title}”? This can't be undone.`)) return;
-    await call("DELETE", `works/${id}`);
-    outbox.of(id).forEach(outbox.remove);
-    await showHome(main, catalogue, signal);
-  };
   const piano = start("piano", catalogue, {
-    title: "Continue a piano piece",
-    promise: "Bring an opening, say how it goes on, and pick a take.",
+    title: "Write a piano piece",
+    promise: "Bring an opening or a melody. Go on from it, accompany it, and fill any bars.",
     invitation: "Drop a MIDI or MusicXML file",
   });
   const song = start("song", catalogue, {
     title: "Write a song",
-    promise: "Bring a backing, and get words and a tune for it, sung.",
-    invitation: "Drop a backing or a chord chart",
-    other: chordBox(catalogue),
+    promise: "Bring a backing, a tune or only words, and hear the song sung.",
+    invitation: "Drop a backing, a recording or a chart",
+    other: sheetBox(catalogue),
   });
-  fill(main, h("div.home", {}, h("div.starts", {}, piano, song), shelf(works, remove)));
+  fill(main, h("div.home", {}, h("div.starts", {}, piano, song), shelf.element));
 }
 
 function start(kind, catalogue, { title, promise, invitation, other }) {
@@ -46,11 +43,21 @@ function start(kind, catalogue, { title, promise, invitation, other }) {
   const examples = Object.entries(catalogue.examples)
     .filter(([, [own]]) => own === kind)
     .map(example);
+  const recorder = (picture, label, record) => {
+    const onclick = () => record((file) => upload(kind, file, catalogue, true));
+    return h("button.way", { onclick }, icon(picture), label);
+  };
   return h(
     `section.start.${kind}`,
     { "aria-label": title },
     h("div.stack", {}, h("h1", {}, title), h("p.quiet", {}, promise)),
-    dropZone(invitation, (file) => upload(kind, file, catalogue)),
+    h(
+      "div.ways",
+      {},
+      dropZone(invitation, (file) => upload(kind, file, catalogue)),
+      recorder("midi", kind === "song" ? "Play a tune in" : "Play it in", playIn),
+      recorder("mic", kind === "song" ? "Hum a tune" : "Hum it", hum),
+    ),
     other,
     group("Or try an example", examples),
   );
@@ -77,28 +84,25 @@ function dropZone(invitation, onFile) {
   return [zone, picker];
 }
 
-function chordBox(catalogue) {
+function sheetBox(catalogue) {
   const box = h("textarea.chords", {
     rows: 3,
-    placeholder: CHORDS,
+    placeholder: SHEET_HELP,
     spellcheck: "false",
-    "aria-label": "Chords",
-    value: localStorage.getItem(CHORDS_KEY) ?? "",
-    oninput: () => localStorage.setItem(CHORDS_KEY, box.value),
+    "aria-label": "Words or chords",
+    value: localStorage.getItem(SHEET_KEY) ?? "",
+    oninput: () => localStorage.setItem(SHEET_KEY, box.value),
   });
-  const onclick = () => upload("song", new File([box.value.trim() || CHORDS], ""), catalogue);
-  return group(
-    "Or type chords, with or without words",
-    box,
-    h("button.pushed", { onclick }, "Use these chords"),
-  );
+  const onclick = () => upload("song", new File([box.value.trim()], ""), catalogue);
+  return group("Or type or paste", box, h("button.pushed", { onclick }, "Start the song"));
 }
 
-async function upload(kind, file, { most_file_bytes }) {
+/** A file that `is_tune` holds the melody, and no backing. */
+async function upload(kind, file, { most_file_bytes }, is_tune = false) {
   if (file.size > most_file_bytes) {
     throw new Error(`${file.name} is past descant's limit of ${most_file_bytes / 1e6} MB a file.`);
   }
-  await open(`uploads/${kind}?${new URLSearchParams({ name: file.name })}`, file);
+  await open(`uploads/${kind}?${new URLSearchParams({ name: file.name, is_tune })}`, file);
 }
 
 /** Start a work, and go to it. A second click on the way does nothing. */
@@ -116,21 +120,96 @@ export async function open(path, body) {
   }
 }
 
-function shelf(works, remove) {
-  const when = { dateStyle: "medium", timeStyle: "short" };
-  const entry = (work) =>
-    h(
-      `li.${work.kind}`,
-      {},
-      h(
-        "a",
-        { href: `#${work.id}` },
-        h("b", {}, work.title.trim() || "Untitled"),
-        h("span.quiet", {}, work.kind),
-      ),
-      h("span.quiet", {}, new Date(work.saved * 1000).toLocaleString(undefined, when)),
-      h("button.plain.quiet", { onclick: () => remove(work) }, "Delete"),
+/** Every work, to search, open, rename, duplicate or delete. */
+class Shelf {
+  element = held("section.stack", { "aria-label": "Your work" });
+  #signal;
+  #works = [];
+  #sought = "";
+  #renamed = null; // the work whose title is being typed
+
+  constructor(signal) {
+    this.#signal = signal;
+  }
+
+  async refresh() {
+    this.#works = await patiently("works", this.#signal, outbox.flush);
+    this.#draw();
+  }
+
+  #draw() {
+    const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+    const terms = plain(this.#sought).split(/\s+/);
+    const found = this.#works.filter(({ title, kind, words }) =>
+      terms.every((term) => plain(`${title} ${kind} ${words}`).includes(term)),
     );
-  const empty = h("p.quiet", {}, "Nothing yet. Whatever you start is saved here as you go.");
-  return group("Your work", works.length ? h("ul.shelf", {}, works.map(entry)) : empty);
+    const search = h("input.pushed", {
+      id: "search",
+      type: "search",
+      "aria-label": "Search your work",
+      placeholder: "Search titles and words",
+      value: this.#sought,
+      oninput: ({ target }) => this.#draw((this.#sought = target.value)),
+    });
+    const none = this.#works.length
+      ? "No work has that in its title or its words."
+      : "Nothing yet. Whatever you start is saved here as you go.";
+    update(
+      this.element,
+      h("div.row", {}, h("h3", {}, "Your work"), this.#works.length > 0 && search),
+      found.length
+        ? h(
+            "ul.shelf",
+            {},
+            found.map((work) => this.#entry(work)),
+          )
+        : h("p.quiet", {}, none),
+    );
+  }
+
+  #entry(work) {
+    const { id, kind, saved } = work;
+    const title = work.title.trim() || "Untitled";
+    const when = new Date(saved * 1000).toLocaleString(undefined, {
+      dateStyle: "medium",
+      timeStyle: "short",
+    });
+    const action = (label, onclick) => h("button.plain.quiet", { onclick }, label);
+    const rename = () => {
+      this.#draw((this.#renamed = id));
+      document.querySelector("#new-title").select();
+    };
+    const duplicate = () => call("POST", `works/${id}/copies`).then(() => this.refresh());
+    const remove = async () => {
+      if (!confirm(`Delete “${title}”? This can't be undone.`)) return;
+      await call("DELETE", `works/${id}`);
+      outbox.of(id).forEach(outbox.remove);
+      await this.refresh();
+    };
+    const box = h("input", {
+      id: "new-title",
+      "aria-label": "Title",
+      maxlength: 120,
+      value: work.title,
+      oninput: ({ target }) =>
+        outbox.put(id, "title", { type: "fill", title: (work.title = target.value) }),
+      onkeydown: ({ key, target }) => void (["Enter", "Escape"].includes(key) && target.blur()),
+      onblur: () => queueMicrotask(() => this.#draw((this.#renamed = null))),
+    });
+    return h(
+      `li.${kind}`,
+      { id: `work-${id}` },
+      id === this.#renamed
+        ? box
+        : h("a", { href: `#${id}` }, h("b", {}, title), h("span.quiet", {}, kind)),
+      h("span.quiet.small", {}, when),
+      h(
+        "div.actions",
+        {},
+        action("Rename", rename),
+        action("Duplicate", duplicate),
+        action("Delete", remove),
+      ),
+    );
+  }
 }

@@ -3,6 +3,7 @@
 import { showHome } from "./home.js";
 import { Cancelled, patiently } from "./jobs.js";
 import { noticesOf, showError } from "./notices.js";
+import { outbox } from "./outbox.js";
 import { PianoView } from "./piano/view.js";
 import { Session } from "./session.js";
 import { SongView } from "./song/view.js";
@@ -37,6 +38,20 @@ function showWork(session) {
   return session.follow();
 }
 
+/**
+ * A browser keeps unsent edits by port. Just after the studio has moved, the page goes once to the
+ * former port, sends what is there, and comes back. Resolves to whether it is on its way.
+ */
+async function fetchUnsent([port, former]) {
+  const here = Number(location.port);
+  if (!former || ![port, former].includes(here)) return false;
+  if (here === port && sessionStorage.getItem("moved from") === String(former)) return false;
+  sessionStorage.setItem("moved from", former);
+  await outbox.flush();
+  location.replace(Object.assign(new URL(location), { port: here === port ? former : port }));
+  return true;
+}
+
 function report(error) {
   if (!(error instanceof Cancelled)) showError(error);
 }
@@ -55,5 +70,7 @@ for (const type of ["dragover", "drop"]) {
 }
 
 const catalogue = await patiently("catalogue");
-addEventListener("hashchange", route);
-route();
+if (!(await fetchUnsent(catalogue.ports))) {
+  addEventListener("hashchange", route);
+  route();
+}

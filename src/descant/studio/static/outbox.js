@@ -1,7 +1,7 @@
 // What the user has typed or switched, kept in the browser until the server has it.
 //
 // Every tab shares the outbox, shows what is in it, and sends it. An entry is an edit that sets
-// fields, so sending it twice does no harm.
+// fields or notes, so sending it twice does no harm.
 
 import { call, OfflineError } from "./shared/http.js";
 

@@ -34,9 +34,9 @@ export class Session {
     return outbox.of(this.work.id);
   }
 
-  /** The latest correction that is on the page although the server refused it. */
+  /** The latest edit of the music that is on the page although the server refused it. */
   get refused() {
-    return this.unsent.findLast(({ edit, refusal }) => refusal && edit.type === "correct");
+    return this.unsent.findLast(({ edit, refusal }) => refusal && edit.type !== "fill");
   }
 
   get title() {
@@ -132,6 +132,12 @@ export class Session {
 
   post(edit) {
     return this.#fetch("POST", `${this.path}/edits`, edit);
+  }
+
+  /** The picture of what an edit would make. Nothing is changed. */
+  async preview(edit) {
+    await this.saved();
+    return call("POST", `${this.path}/previews`, edit);
   }
 
   refresh() {

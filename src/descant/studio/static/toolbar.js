@@ -7,11 +7,14 @@ import { onKeys } from "./keys.js";
 
 const FORMAT_NAMES = {
   ".mid": "MIDI",
+  ".pdf": "Score",
   ".musicxml": "MusicXML",
   ".mp3": "MP3",
   ".wav": "WAV",
   ".flac": "FLAC",
   ".txt": "Lyrics",
+  ".crd": "Chord sheet",
+  ".cho": "ChordPro",
   ".lrc": "Timed lyrics",
   ".kar": "Karaoke",
   ".ustx": "OpenUtau",
@@ -33,7 +36,7 @@ export function showToolbar(toolbar, session, deck) {
       downloads(session, deck, () => formats.hidePopover()),
     );
   const stepButton = (name, verb, onclick) => {
-    const label = name === "undo" && session.refused ? "the correction" : session.work[name];
+    const label = name === "undo" && session.refused ? "the last edit" : session.work[name];
     return iconButton(name, label ? `${verb} ${label}` : verb, onclick, {
       "aria-disabled": !label,
     });
@@ -74,7 +77,7 @@ function downloads(session, deck, onChosen) {
     const onclick = async () => {
       onChosen();
       await session.saved();
-      const [file] = await runJob(`${deck.path}/renderings/${suffix.slice(1)}`, {
+      const file = await runJob(`${deck.path}/renderings/${suffix.slice(1)}`, {
         ...deck.sound,
         ...sound,
       });
@@ -89,5 +92,13 @@ function downloads(session, deck, onChosen) {
   const items = Object.keys({ ...FORMAT_NAMES, ...needsVocal })
     .filter((suffix) => suffix !== ".midi" && (deck.isSung || !needsVocal[suffix]))
     .map((suffix) => item(FORMAT_NAMES[suffix] ?? suffix.slice(1).toUpperCase(), suffix));
-  return [items, deck.isSung && item("Vocal alone", ".wav", { vocal_only: true }, " vocal")];
+  const { audio } = session.work;
+  const own = () =>
+    onChosen(h("a", { href: `api/${session.path}/recording`, download: audio }).click());
+  const recording = audio !== "" && h("button.plain", { onclick: own }, "Your recording");
+  return [
+    items,
+    recording,
+    deck.isSung && item("Vocal alone", ".wav", { vocal_only: true }, " vocal"),
+  ];
 }

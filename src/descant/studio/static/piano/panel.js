@@ -1,8 +1,9 @@
-// What to ask for next: to go on from a place in the piece, or to redo one of its sections.
+// What to ask for next: to go on from a place in the piece, or to rework a section or some bars.
 
 import { h, update } from "../shared/dom.js";
 import { clock, field, group, menu, toggle, typed } from "../controls.js";
 import { FeatureChips } from "../features.js";
+import { secondsAt } from "../roll/clip.js";
 
 const LENGTHS = { bars: [2, 4, 8, 16, 32], seconds: [10, 20, 30, 60, 120], notes: [25, 50, 100] };
 const TEMPERATURES = [
@@ -14,27 +15,39 @@ const CLOSES = [
   ["", "Stay open"],
   ["end", "End it"],
 ];
+// What can be done to some bars, or to the whole piece: its label, and what it does.
+const JOBS = {
+  "fill-bars": ["Fill", "New notes in these bars, which lead into what follows."],
+  accompany: ["Accompany", "A piano part under the tune, which stays as it is."],
+};
+const HANDS = [
+  [2, "Two"],
+  [1, "One"],
+];
 const CHORD_SECONDS = 0.08; // notes struck closer than this are never parted
 
 export class PianoPanel {
   #session;
+  #deck;
   #chips;
   #body = h("div.body");
   #footer = h("div.footer");
 
-  constructor(session) {
-    this.#session = session;
+  constructor(session, deck) {
+    [this.#session, this.#deck] = [session, deck];
     this.#chips = new FeatureChips(session, session.catalogue.piano);
     this.element = h("aside.panel", { "aria-label": "What to play" }, this.#body, this.#footer);
   }
 
   get isBusy() {
-    return this.#session.isWaitingFor("continue", "redo-section");
+    return this.#session.isWaitingFor("continue", "redo-section", ...Object.keys(JOBS));
   }
 
   /** What the roll draws over the piece. */
   get marks() {
-    return this.#section ? { focus: this.#section } : { primeEnd: this.#primeEnd };
+    const section = this.#section && { ...this.#section, label: `Section ${this.#section.name}` };
+    const focus = this.#bars ?? section;
+    return focus || this.#job ? { focus } : { primeEnd: this.#primeEnd };
   }
 
   endPrimeNear(seconds) {
@@ -45,18 +58,28 @@ export class PianoPanel {
       this.#session.set("prime", { clip: this.#piece.clip, seconds: nearest });
   }
 
-  /** Redo the section of that name. With any other name, go on. */
-  aimAt(section) {
-    this.#session.look({ section, take: null });
+  /** Redo the section of that name, or do a job to the whole piece. With neither, go on. */
+  aimAt(section, job = null) {
+    this.#session.look({ section, job, take: null, bars: null });
   }
 
   draw() {
     const session = this.#session;
-    const [section, steer] = [this.#section, this.#steer];
+    const [section, steer, bars, job] = [this.#section, this.#steer, this.#bars, this.#job];
     const takes = session.form.takes ?? 4;
     const aim = (name, label) =>
-      toggle(`aim-${name ?? "on"}`, label, section?.name === name, () => this.aimAt(name));
-    const aims = this.#redoable.map(({ name }) => aim(name, `Redo ${name}`));
+      toggle(`aim-${name ?? "on"}`, label, !job && section?.name === name, () => this.aimAt(name));
+    const aimJob = ([name, [label]]) =>
+      toggle(`aim-${name}`, label, job === name, () =>
+        bars ? session.look({ job: name }) : this.aimAt(null, name),
+      );
+    const aims = bars
+      ? Object.entries(JOBS).map(aimJob)
+      : [
+          aim(undefined, "Go on"),
+          aimJob(["accompany", JOBS.accompany]),
+          this.#redoable.map(({ name }) => aim(name, `Redo ${name}`)),
+        ];
     const onChoose = (names) => session.set(this.#steerField, names);
     this.#chips.show(steer, onChoose, this.#region);
     update(
@@ -64,10 +87,21 @@ export class PianoPanel {
       h(
         "div.stack",
         {},
-        h("h2", {}, "What comes next"),
-        aims.length > 0 && h("div.row", {}, aim(undefined, "Go on"), aims),
+        h("h2", {}, bars?.label ?? "What comes next"),
+        h("div.row", {}, aims),
+        job && h("p.quiet.small", {}, JOBS[job][1]),
       ),
-      !section && this.#primeControls(),
+      !section && !job && this.#primeControls(),
+      job === "accompany" &&
+        !bars &&
+        field(
+          "Chords, if you have them",
+          typed("textarea", "chords", session, {
+            rows: 2,
+            placeholder: "| Am | F | C G |",
+            spellcheck: "false",
+          }),
+        ),
       h("div.settings", {}, this.#settings(takes)),
       section?.name !== "ending" && this.#chips.element, // An ending takes no features.
     );
@@ -88,6 +122,16 @@ export class PianoPanel {
 
   get #piece() {
     return this.#session.work.piece;
+  }
+
+  get #bars() {
+    return this.#deck.selectedBars(this.#piece);
+  }
+
+  /** One of `JOBS`. Without a selection, only accompanying makes sense. */
+  get #job() {
+    const { job } = this.#session.view;
+    return this.#bars ? (job ?? "fill-bars") : job === "accompany" && !this.#section ? job : null;
   }
 
   /** A section's features are its own, so that aiming at it changes none that were chosen. */
@@ -127,7 +171,7 @@ export class PianoPanel {
   /** Where the prime can end: at a bar line or, if the user wants, before any chord. */
   get #endings() {
     const { bars, notes, seconds } = this.#piece;
-    const onsets = notes.map(([start]) => start);
+    const onsets = notes.map(([start]) => secondsAt(this.#piece, start));
     const isBetween = (start, i) =>
       start - onsets[i - 1] > CHORD_SECONDS &&
       bars.every((line) => Math.abs(line - start) > CHORD_SECONDS);
@@ -139,11 +183,22 @@ export class PianoPanel {
   /** The edit that is to be asked for, less its features and how its takes are drawn. */
   get #region() {
     const { clip: piece, seconds } = this.#piece;
+    const { form } = this.#session;
+    if (this.#job) {
+      const { editor } = this.#deck;
+      const bars = this.#bars && [this.#bars.first + 1, this.#bars.stop];
+      const under = this.#job === "accompany" && {
+        hands: form.hands ?? 2,
+        chords: (!bars && form.chords?.trim()) || null,
+      };
+      const part = editor.part !== "all" && editor.parts[1] ? editor.part : null;
+      return { type: this.#job, piece, bars, part, ...under };
+    }
     if (this.#section) return { type: "redo-section", piece, section: this.#section.name };
     const [amount, unit] = this.#length.split(" ");
     const [bars, end] = [this.#primeBars, this.#primeEnd];
     const place = bars ? { from_bar: bars + 1 } : end < seconds ? { from_seconds: end } : {};
-    const ending = this.#session.form.then === "end";
+    const ending = form.then === "end";
     return { type: "continue", piece, ...place, [unit]: Number(amount), ending };
   }
 
@@ -193,10 +248,13 @@ export class PianoPanel {
       menu(id, options, value, (text) => session.set(id, parse(text)));
     const seed = typed("input", "seed", session, { inputmode: "numeric", placeholder: "any" });
     return [
-      !this.#section && [
-        field("Length", setting("length", named(this.#lengths), this.#length)),
-        field("Then", setting("then", CLOSES, then)),
-      ],
+      this.#job === "accompany" &&
+        field("Hands", setting("hands", HANDS, session.form.hands ?? 2, Number)),
+      !this.#section &&
+        !this.#job && [
+          field("Length", setting("length", named(this.#lengths), this.#length)),
+          field("Then", setting("then", CLOSES, then)),
+        ],
       field("Takes", setting("takes", named([1, 2, 3, 4, 6, 8]), takes, Number)),
       field("Manner", setting("temperature", TEMPERATURES, temperature, Number)),
       field("Seed", seed),

@@ -1,10 +1,10 @@
 // The takes on offer, each with a sketch of its notes and the features that hold in it.
 
-import { h, held } from "../shared/dom.js";
+import { h } from "../shared/dom.js";
 import { spoken } from "../controls.js";
-import { Pen } from "../roll/pen.js";
+import { Clip } from "../roll/clip.js";
+import { sketch } from "../roll/sketch.js";
 
-const SKETCH = { width: 240, height: 64 };
 const sketches = new WeakMap();
 
 /** What is new in a take, with its ending if it was given one. */
@@ -13,7 +13,7 @@ export function newStretch({ sections }) {
   return { ...(drawn[0] ?? sections.at(-1)), end: (drawn.at(-1) ?? sections.at(-1)).end };
 }
 
-export function takeCards(takes, shown, isBusy, actions) {
+export function takeCards({ piece, takes }, shown, isBusy, actions) {
   const sing = h("button.plain", { id: "sing", onclick: actions.sing }, "Write a song on this");
   if (!takes.length) {
     const advice = isBusy
@@ -29,8 +29,22 @@ export function takeCards(takes, shown, isBusy, actions) {
   const cards = takes.map((take, index) => card(take, index, take === shown, actions));
   return [
     h("div.row", {}, h("h3", {}, "Takes"), seed, h("div.pushed", {}, discard, sing)),
-    h("ol.takes", {}, cards),
+    h("ol.takes", {}, standing(piece, newStretch(takes[0]), !shown, actions), cards),
   ];
+}
+
+function standing(piece, stretch, isShown, { hear }) {
+  const play = { id: "take-0", title: "Play (A)", "aria-label": "Play the piece as it stands" };
+  return h(
+    "li.standing.take",
+    { "aria-current": isShown },
+    h(
+      "button.hear",
+      { ...play, onclick: () => hear(piece) },
+      h("b", {}, "As it stands"),
+      sketchOf(piece, stretch, "slate"),
+    ),
+  );
 }
 
 function card(take, index, isShown, { hear, keep }) {
@@ -47,9 +61,9 @@ function card(take, index, isShown, { hear, keep }) {
     { "aria-current": isShown },
     h(
       "button.hear",
-      { ...play, onclick: () => hear(index) },
+      { ...play, onclick: () => hear(take) },
       h("b", {}, `Take ${number}`),
-      sketch(take),
+      sketchOf(take, newStretch(take), "gold"),
     ),
     h(
       isShown ? "button.keep.primary" : "button.keep",
@@ -78,20 +92,12 @@ function verdicts(take) {
   );
 }
 
-function sketch(take) {
-  if (sketches.has(take)) return sketches.get(take);
-  const { start, end } = newStretch(take);
-  const notes = take.notes.filter(([onset]) => onset >= start && onset < end);
-  const pitches = notes.map((note) => note[2]);
-  const [lowest, highest] = [Math.min(48, ...pitches), Math.max(72, ...pitches)];
-  const [across, down] = [SKETCH.width / (end - start), (SKETCH.height - 2) / (highest - lowest)];
-  // A pen reads its colours from the stylesheet, which reaches only what is in the page.
-  const canvas = document.body.appendChild(held("canvas"));
-  const pen = new Pen(canvas, SKETCH.width, SKETCH.height);
-  for (const [onset, release, pitch] of notes) {
-    const width = Math.max((release - onset) * across - 1, 2);
-    pen.box("gold", 0.9, (onset - start) * across, (highest - pitch) * down, width, 2, 1);
+function sketchOf(picture, { start, end }, ink) {
+  if (sketches.get(picture)?.of !== `${start} ${end}`) {
+    const notes = new Clip(picture).notes
+      .filter(({ from }) => from >= start && from < end)
+      .map(({ from, to, pitch }) => ({ start: from, end: to, pitch }));
+    sketches.set(picture, { of: `${start} ${end}`, canvas: sketch(notes, { start, end }, ink) });
   }
-  sketches.set(take, canvas);
-  return canvas;
+  return sketches.get(picture).canvas;
 }

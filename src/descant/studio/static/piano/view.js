@@ -4,10 +4,18 @@ import { h, update } from "../shared/dom.js";
 import { Deck } from "../deck.js";
 import { open } from "../home.js";
 import { onKeys } from "../keys.js";
+import { Clip, keyOf } from "../roll/clip.js";
 import { PianoPanel } from "./panel.js";
 import { newStretch, takeCards } from "./takes.js";
 
 const LEAD_IN_SECONDS = 3; // of the music before a take, heard first
+
+const keys = new WeakMap(); // of each picture's notes
+
+function keysOf(picture) {
+  if (!keys.has(picture)) keys.set(picture, new Set(new Clip(picture).notes.map(keyOf)));
+  return keys.get(picture);
+}
 
 export class PianoView {
   #session;
@@ -17,18 +25,18 @@ export class PianoView {
   constructor(session) {
     this.#session = session;
     this.deck = new Deck(session);
-    this.#panel = new PianoPanel(session);
+    this.#panel = new PianoPanel(session, this.deck);
     this.element = h("div.desk", {}, this.deck.element, this.#takes, this.#panel.element);
     this.deck.roll.onPrimeEnd = (seconds) => this.#panel.endPrimeNear(seconds);
-    this.deck.roll.onSection = ({ name }) => this.#panel.aimAt(name);
-    const numbers = [1, 2, 3, 4, 5, 6, 7, 8].map((number) => [
-      number,
-      () => this.#hear(number - 1),
-    ]);
-    onKeys(
-      { ...Object.fromEntries(numbers), k: () => this.#take && this.#keep(this.#take) },
-      session.signal,
-    );
+    this.deck.roll.onSection = (section) => this.#chooseSection(section);
+    this.deck.onBars = () => session.look({ section: null });
+    const hear = (number) => [number, () => this.#hear(session.work.takes[number - 1])];
+    const actions = {
+      ...Object.fromEntries([1, 2, 3, 4, 5, 6, 7, 8].map(hear)),
+      a: () => session.work.takes.length > 0 && this.#hear(session.work.piece),
+      k: () => this.#take && this.#keep(this.#take),
+    };
+    onKeys(actions, session.signal);
     session.onChange(() => this.#draw());
   }
 
@@ -38,40 +46,64 @@ export class PianoView {
   }
 
   #draw() {
+    const { deck } = this;
     const session = this.#session;
     const { work } = session;
-    const offered = work.takes.map(({ clip }) => clip).join();
+    // An edit of the notes gives the takes new clips, but they are the same takes.
+    const offered = work.takes.map((take) => take.drawing).join();
     if (offered !== (session.view.offered ?? "")) {
       // Takes that an Undo brings back aren't new: it is the piece that the user wants to see.
       const first = work.redo ? undefined : work.takes[0];
       session.look({ offered, take: first?.clip });
-      if (first) queueMicrotask(() => this.#cue(first));
+      if (first) queueMicrotask(() => deck.seek(newStretch(first).start - LEAD_IN_SECONDS));
     }
     const take = this.#take;
-    this.deck.show(take ?? work.piece, take ? { focus: newStretch(take) } : this.#panel.marks);
+    const bars = deck.selectedBars(take ?? work.piece);
+    if (take) {
+      const onclick = () => this.#keep(take, bars);
+      const actions = bars && h("button.primary", { id: "keep-bars", onclick }, "Keep these bars");
+      const note = "Keep this take to edit it, or select bars to keep only those.";
+      deck.show(take, { focus: bars ?? newStretch(take), actions, note, old: keysOf(work.piece) });
+    } else {
+      const { focus, primeEnd } = this.#panel.marks;
+      const compared = work.takes[0] && newStretch(work.takes[0]);
+      deck.show(work.piece, { focus: focus ?? compared, primeEnd, isLockable: true }, "music");
+    }
     this.#panel.draw();
     const actions = {
-      hear: (index) => this.#hear(index),
+      hear: (chosen) => this.#hear(chosen),
       keep: (chosen) => this.#keep(chosen),
       discard: () => this.#keep(null),
-      sing: () => session.saved().then(() => open(`${this.deck.path}/song`)),
+      sing: () => session.saved().then(() => open(`${deck.path}/song`)),
     };
-    update(this.#takes, takeCards(work.takes, take, this.#panel.isBusy, actions));
+    update(this.#takes, takeCards(work, take, this.#panel.isBusy, actions));
   }
 
-  #cue(take) {
-    this.#session.look({ take: take.clip });
-    this.deck.seek(newStretch(take).start - LEAD_IN_SECONDS);
-    return this.deck.prepare();
+  /** One of descant's sections is there to be redone; in a take, or the prime, its bars are. */
+  #chooseSection(section) {
+    this.deck.seek(section.start);
+    if (this.#take || section.name === "prime")
+      this.deck.selectBars(this.deck.editor.clip.barsOf(section));
+    else this.#panel.aimAt(section.name);
   }
 
-  #hear(index) {
-    const take = this.#session.work.takes[index];
-    if (take) Promise.all([this.#cue(take), this.deck.play()]);
+  /** A take, or the piece as it stands. Within the new notes, playing goes on where it is. */
+  #hear(music) {
+    const { deck } = this;
+    if (!music) return;
+    const { start, end } = newStretch(this.#session.work.takes[0]);
+    const isSwitch = music !== (this.#take ?? this.#session.work.piece) && deck.isPlaying;
+    const isInside = start - LEAD_IN_SECONDS <= deck.position && deck.position < end;
+    this.#session.look({ take: music.clip });
+    if (!(isSwitch && isInside))
+      deck.seek(this.#session.view.isLooping ? deck.marks.focus.start : start - LEAD_IN_SECONDS);
+    return deck.play();
   }
 
-  async #keep(take) {
-    await this.#session.ask({ type: "keep", take: take?.clip ?? null });
+  async #keep(take, bars) {
+    const { clip } = this.deck.editor;
+    const ticks = bars && [clip.tick(bars.start), clip.tick(bars.end)];
+    await this.#session.ask({ type: "keep", take: take?.clip ?? null, ticks });
     if (take) this.#panel.aimAt(null);
     document.querySelector("#ask")?.focus({ preventScroll: true });
   }

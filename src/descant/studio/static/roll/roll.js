@@ -1,50 +1,62 @@
-// The piano roll: a canvas to drag, zoom and click, with a playhead over it.
+// The piano roll: a canvas to look at and to edit notes on, with a playhead over it.
 
 import { h } from "../shared/dom.js";
-import { paint, sungNotes } from "./paint.js";
-import { KEYS_WIDTH, RULER_HEIGHT, View } from "./view.js";
+import { isSung } from "./clip.js";
+import { Gestures } from "./gestures.js";
+import { paint } from "./paint.js";
+import { KEYS_WIDTH, View } from "./view.js";
 
-const GRIP_PIXELS = 12; // how near the prime's end a drag must start
-const CLICK_PIXELS = 4;
 const LEAD = 0.08; // of the view, left before the playhead when a page is turned
 
 export class Roll {
+  /** Called with the seconds that were clicked. */
+  onSeek = () => {};
   /** Called with the seconds that the prime's end has been dragged to. */
   onPrimeEnd = () => {};
   /** Called with the section whose name was clicked. */
   onSection = () => {};
+  /** Called with the first of the bars that were dragged over, from 0, and the one after the last. */
+  onBars = () => {};
   isFollowing = true; // until the user looks elsewhere
-  #view = new View();
-  #canvas = h("canvas", { role: "img", "aria-label": "Piano roll" });
+  view = new View();
+  box = null; // that is being dragged around notes
+  #canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "Piano roll" });
   #playhead = h("div.playhead");
   #position = 0;
-  #picture;
-  #marks;
+  #rowsFor;
   #frame = 0;
 
-  constructor(signal, onSeek) {
-    this.onSeek = onSeek;
+  constructor(editor, signal) {
+    this.editor = editor;
     this.element = h("div.roll", {}, this.#canvas, this.#playhead);
     const observer = new ResizeObserver(() => this.#paint());
     observer.observe(this.element);
     signal.addEventListener("abort", () => observer.disconnect());
-    document.fonts.ready.then(() => this.#redraw());
-    this.#canvas.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
-    this.#canvas.onpointerdown = (event) => event.button === 0 && this.#drag(event);
-    this.#canvas.addEventListener("pointermove", ({ offsetX }) => {
-      this.#canvas.classList.toggle("gripping", this.#grips(offsetX));
-    });
+    document.fonts.ready.then(() => this.redraw());
+    new Gestures(this, this.#canvas);
   }
 
-  /** `marks` may have a `primeEnd` in seconds, and a `focus` with a start and an end. */
-  show(picture, marks = {}) {
-    if (picture !== this.#picture) {
-      // In a song the rows go to the vocal, and only the band's nearer notes are seen.
-      const sung = sungNotes(picture).map((note) => note.pitch);
-      this.#view.hold(picture.seconds, sung.length ? sung : picture.notes.map((note) => note[2]));
-    }
-    [this.#picture, this.#marks] = [picture, marks];
-    this.#redraw();
+  get clip() {
+    return this.editor.clip;
+  }
+
+  /**
+   * Show the editor's clip. `marks` may have a `primeEnd` in seconds, and a `focus` and `locks`,
+   * which are stretches with a start and an end. Notes whose keys aren't in `old` are descant's.
+   */
+  show(marks = {}) {
+    const { notes, picture } = this.clip;
+    const { part } = this.editor;
+    // In a song the rows go to the voices, and only the band's nearer notes are seen.
+    const own = picture.voices && part < 0 ? notes.filter(isSung) : notes;
+    const rowsFor = part < 0;
+    this.view.hold(
+      picture.seconds,
+      own.map(({ pitch }) => pitch),
+      rowsFor === this.#rowsFor,
+    );
+    [this.marks, this.#rowsFor] = [marks, rowsFor];
+    this.redraw();
   }
 
   movePlayhead(seconds, isPlaying) {
@@ -53,85 +65,66 @@ export class Roll {
     this.#placePlayhead();
   }
 
-  reveal(seconds) {
-    const view = this.#view;
-    if (seconds >= view.start && seconds <= view.end) return;
-    view.move(seconds - LEAD * view.seconds);
-    this.#redraw();
+  reveal(seconds, pitch) {
+    const { view } = this;
+    if (pitch !== undefined) view.showPitch(pitch);
+    if (seconds < view.start || seconds > view.end) view.move(seconds - LEAD * view.seconds);
+    else if (pitch === undefined) return;
+    this.redraw();
   }
 
   /** Show this many seconds, from `start` on. */
   frame(start, seconds) {
-    this.#view.move(start, seconds);
-    this.#redraw();
+    this.view.move(start, seconds);
+    this.redraw();
   }
 
   fit() {
     this.frame(0, Infinity);
   }
 
-  zoom(factor, anchor = Math.min(Math.max(this.#position, this.#view.start), this.#view.end)) {
-    this.#view.zoom(factor, anchor);
-    this.#redraw();
+  /** By default around the selection, or else the playhead. */
+  zoom(factor, anchor = this.editor.selection[0]?.from ?? this.#position) {
+    const { view } = this;
+    view.zoom(factor, Math.min(Math.max(anchor, view.start), view.end));
+    this.redraw();
   }
 
-  #pan(pixels) {
+  /** Rows tall enough to hit, around the selection or else the notes in view. */
+  setTall(isTall) {
+    const { view, editor } = this;
+    const inView = this.clip.notes.filter(({ from, to }) => to > view.start && from < view.end);
+    const notes = editor.selection.length ? editor.selection : inView;
+    view.isTall = isTall;
+    view.centre(notes.reduce((sum, { pitch }) => sum + pitch, 0) / notes.length || 60);
+    this.redraw();
+  }
+
+  /** In pixels. */
+  pan(across, down) {
+    const { view } = this;
     this.isFollowing = false;
-    this.frame(this.#view.start + pixels / this.#view.pixelsPerSecond, this.#view.seconds);
+    view.scroll += down;
+    this.frame(view.start + across / view.pixelsPerSecond, view.seconds);
   }
 
-  /** A pinch arrives as the wheel with Ctrl held. */
-  #wheel(event) {
-    event.preventDefault();
-    if (!event.ctrlKey && !event.metaKey) return this.#pan(event.deltaX + event.deltaY);
-    const turn = Math.min(Math.max(event.deltaY, -30), 30);
-    this.zoom(Math.exp(-turn / 100), this.#view.secondsAt(event.offsetX));
-  }
-
-  #grips(x) {
-    return Math.abs(this.#view.x(this.#marks.primeEnd ?? NaN) - x) < GRIP_PIXELS;
-  }
-
-  #drag(down) {
-    const canvas = this.#canvas;
-    const movesPrimeEnd = this.#grips(down.offsetX);
-    let [lastX, hasMoved] = [down.offsetX, false];
-    canvas.setPointerCapture(down.pointerId);
-    canvas.onpointermove = ({ offsetX }) => {
-      hasMoved ||= Math.abs(offsetX - down.offsetX) > CLICK_PIXELS;
-      if (hasMoved && movesPrimeEnd) this.onPrimeEnd(this.#view.secondsAt(offsetX));
-      else if (hasMoved) this.#pan(lastX - offsetX);
-      lastX = offsetX;
-    };
-    canvas.onpointerup = () => hasMoved || this.#click(down);
-    canvas.onlostpointercapture = () => (canvas.onpointermove = canvas.onpointerup = null);
-  }
-
-  #click({ offsetX, offsetY }) {
-    const seconds = this.#view.secondsAt(Math.max(offsetX, KEYS_WIDTH));
-    const section = this.#picture.sections.find(
-      ({ start, end }) => start <= seconds && seconds < end,
-    );
-    if (!section || offsetY > RULER_HEIGHT / 2) return this.onSeek(seconds);
-    this.onSeek(section.start);
-    this.onSection(section);
-  }
-
-  #redraw() {
-    cancelAnimationFrame(this.#frame);
-    this.#frame = requestAnimationFrame(() => this.#paint());
+  redraw() {
+    this.#frame ||= requestAnimationFrame(() => this.#paint());
   }
 
   #paint() {
     const { clientWidth: width, clientHeight: height } = this.element;
-    if (!this.#picture || !width) return;
-    Object.assign(this.#view, { width, height });
-    paint(this.#canvas, this.#view, this.#picture, this.#marks);
+    this.#frame = 0;
+    if (!this.marks || !width) return;
+    Object.assign(this.view, { width, height });
+    const { part, target } = this.editor;
+    const edited = { ...this.editor.shown, part: target ? part : "all", box: this.box };
+    paint(this.#canvas, this.view, this.clip.picture, { ...this.marks, ...edited });
     this.#placePlayhead();
   }
 
   #placePlayhead() {
-    const x = this.#view.x(this.#position);
+    const x = this.view.x(this.#position);
     this.#playhead.hidden = !(x >= KEYS_WIDTH);
     this.#playhead.style.translate = `${x}px`;
   }

@@ -4,6 +4,18 @@ import { h } from "../shared/dom.js";
 import { capital, menu, toggle } from "../controls.js";
 import { outbox } from "../outbox.js";
 
+/** Which of descant's bands plays, and whether it swings. `onChoose` is given both. */
+export function bandControls(session, id, { band, swing }, onChoose, more = []) {
+  const bands = [...more, ...session.catalogue.bands.map((name) => [name, capital(name)])];
+  return [
+    menu(`${id}-band`, bands, band, (name) => onChoose(name, swing), {
+      "aria-label": "Band",
+      "data-option": "band",
+    }),
+    toggle(`${id}-swing`, "Swing", swing, (isOn) => onChoose(band, isOn)),
+  ];
+}
+
 /** The chart as it stands, with the corrections that the server doesn't have yet. */
 export class Chart {
   #session;
@@ -54,11 +66,14 @@ export class Chart {
 
   draw() {
     const parts = this.#session.work.chart.parts.map((part) => this.#part(part));
-    const row = h("div.row", { "data-option": "mute" }, parts);
+    const { backing } = this.#session.work;
+    const arrange = (band, swing) => this.#session.ask({ type: "arrange", band, swing });
+    const band = backing.band !== "" && bandControls(this.#session, "chart", backing, arrange);
+    const row = h("div.row", { "data-option": "mute" }, band, parts);
     return h(
       "div.chart",
       {},
-      h("div.chart-section", {}, h("h3", {}, "Parts"), row),
+      parts.length > 0 && h("div.chart-section", {}, h("h3", {}, band ? "Band" : "Parts"), row),
       this.#sections.map((_, index) => this.#section(index)),
     );
   }

@@ -3,6 +3,15 @@
 import { h, held, update } from "../shared/dom.js";
 import { capital } from "../controls.js";
 
+/** A new song's lines, as far as they are written. */
+export function writtenSoFar(lines) {
+  return h(
+    "ol.written",
+    { "aria-label": "The words so far" },
+    lines.map((text) => h("li", {}, text || "…")),
+  );
+}
+
 export class LyricSheet {
   element = held("div.lyrics");
   #onChoose;
@@ -14,21 +23,24 @@ export class LyricSheet {
     this.#onChoose = onChoose;
   }
 
-  draw(song, chosen) {
+  /** `locks` are stretches of seconds. `written` has each line's text, while new words come. */
+  draw(song, chosen, locks = [], written = []) {
+    const lineOf = (line) => {
+      const middle = (line.start + line.end) / 2;
+      const isLocked = locks.some(({ start, end }) => start <= middle && middle < end);
+      const isChosen = !chosen?.name && chosen?.lines.some(({ number }) => number === line.number);
+      const text = written[line.number - 1] ?? line.text;
+      return this.#line(line, Boolean(isChosen), isLocked, text === line.text ? null : text || "…");
+    };
     const stanza = (section) => {
       const onclick = () => this.#onChoose({ section: section.name });
       const id = `section-${section.name.replaceAll(" ", "-")}`;
       const name = h(
         "button.plain.caption",
-        { id, "aria-pressed": section === chosen, onclick },
+        { id, "aria-pressed": section.name === chosen?.name, onclick },
         capital(section.name),
       );
-      return h(
-        "div.stanza",
-        {},
-        name,
-        section.lines.map((line) => this.#line(line, line === chosen)),
-      );
+      return h("div.stanza", {}, name, section.lines.map(lineOf));
     };
     const sung = song.sections.filter(({ lines }) => lines.length);
     update(this.element, sung.map(stanza));
@@ -49,13 +61,20 @@ export class LyricSheet {
     this.#singing = singing ?? this.#singing;
   }
 
-  #line(line, isChosen) {
+  #line(line, isChosen, isLocked, draft) {
     const syllable = ({ text }) => h("span", {}, text);
     const words = line.words.map((word, i) => [i > 0 && " ", word.map(syllable)]);
     const onclick = () => this.#onChoose({ line: line.number });
     return h(
       "button.plain.line",
-      { id: `line-${line.number}`, "aria-pressed": isChosen, onclick },
+      {
+        id: `line-${line.number}`,
+        "aria-pressed": isChosen,
+        "data-locked": isLocked,
+        title: isLocked && "Locked",
+        onclick,
+      },
+      draft && h("i", {}, draft),
       words,
     );
   }

@@ -1,162 +1,241 @@
-// Reworking the chosen line or section, or the whole song. Everything else stays note for note.
+// Reworking the chosen lines, or the whole song. Everything else stays note for note.
 
 import { h, update } from "../shared/dom.js";
-import { capital, field, group, segments, toggle, typed } from "../controls.js";
+import { capital, field, group, iconButton, menu, segments, typed } from "../controls.js";
 import { FeatureChips } from "../features.js";
-import { lyricistNote, VOICES } from "./write-panel.js";
+import { sketch } from "../roll/sketch.js";
+import { bandControls } from "./chart.js";
+import { LineEditor } from "./line-editor.js";
+import { lyricistNote, RHYMES, VOICES } from "./write-panel.js";
+
+const KEPT = [
+  ["", "Nothing"],
+  ["rhythm", "Its rhythm"],
+  ["pitches", "Its pitches"],
+];
+const HARMONIES = {
+  above: "A line that follows the tune, above it",
+  below: "A line that follows the tune, below it",
+  descant: "A tune of its own, over the top",
+};
+
+const notesOf = (lines) => lines.flatMap(({ words }) => words.flat().flatMap(({ notes }) => notes));
 
 export class ReworkPanel {
   #session;
+  #actions;
   #chips;
+  #editor;
+  #chosen; // the `lines`, their `label` and any section's `name`; null for the whole song
+  #sketches = new Map();
   #body = h("div.body");
   #footer = h("div.footer");
 
-  constructor(session) {
-    this.#session = session;
+  /** `actions` can `choose` lines, and `hear` an edit by name. */
+  constructor(session, actions) {
+    [this.#session, this.#actions] = [session, actions];
     this.#chips = new FeatureChips(session, { "Steer a new tune": session.catalogue.vocal });
+    this.#editor = new LineEditor(session, { ...actions, revise: (x) => this.#revise(x) });
     this.element = h("aside.panel", { "aria-label": "What to rework" }, this.#body, this.#footer);
   }
 
-  /** The chosen line or section of the song. With none, it is the whole song that is reworked. */
-  get chosen() {
-    const { choice } = this.#session.view;
-    const { sections } = this.#session.work.song;
-    const line = this.#lines.find(({ number }) => number === choice?.line);
-    return line ?? sections.find(({ name, lines }) => name === choice?.section && lines.length);
-  }
-
-  draw() {
+  /** `tried` names what is on the deck in place of the song, if anything is. */
+  draw(chosen, tried) {
     const session = this.#session;
-    const { chosen } = this;
-    const { song } = session.work;
-    const title = !chosen
-      ? "The whole song"
-      : chosen.name
-        ? capital(chosen.name)
-        : `Line ${chosen.number}`;
+    this.#chosen = chosen;
+    const { aspect = "words" } = session.view;
+    const takes = this.#takes;
+    const count = takes.length ? ` ${takes.length}` : "";
+    const aspects = { words: "Words", tune: "Tune", voices: "Voices", takes: `Takes${count}` };
+    const [body, buttons = {}] = {
+      words: () => this.#words(tried),
+      tune: () => this.#tune(),
+      voices: () => [this.#voices()],
+      takes: () => [this.#takeList(takes, tried)],
+    }[aspect]();
     const all = h(
       "button.plain.quiet.pushed",
-      { onclick: () => session.look({ choice: null }) },
+      { onclick: () => this.#actions.choose(null) },
       "Whole song",
     );
-    const revoice = (voice) => voice !== song.voice && session.ask({ type: "revise", voice });
-    this.#chips.show(this.#steer, (resteer) => session.set("resteer", resteer));
     update(
       this.#body,
-      h("div.row.heading", {}, h("h2", {}, title), chosen && all),
-      chosen && this.#editor(chosen),
+      h("div.row.heading", {}, h("h2", {}, chosen?.label ?? "The whole song"), chosen && all),
+      segments("aspect", aspects, aspect, (aspect) => session.look({ aspect })),
+      body,
+    );
+    const button = ([label, onclick], i) =>
+      h(i ? "button.large" : "button.large.primary", { onclick }, label);
+    update(this.#footer, Object.entries(buttons).map(button));
+  }
+
+  #words(tried) {
+    const [session, chosen] = [this.#session, this.#chosen];
+    const { song } = session.work;
+    const line = chosen?.lines.length === 1 && chosen.lines[0].number;
+    const wish = (id, placeholder, option) =>
+      typed("input", id, session, { placeholder, "data-option": option, maxlength: 500 });
+    const rhyme = menu("rerhyme", RHYMES, session.form.rerhyme ?? "", (x) =>
+      session.set("rerhyme", x),
+    );
+    const body = [
+      chosen && this.#editor.box(chosen),
+      line && this.#editor.suggestions(line, tried),
+      field("Direction", wish("direction", "angrier", "direction")),
       field(
         "Topic for new words",
-        typed("input", "topic", session, {
-          placeholder: song.about || "whatever the song is about",
-          "data-option": "about",
-          maxlength: 500,
-        }),
+        wish("topic", song.about || "whatever the song is about", "about"),
       ),
-      field(
-        "Direction",
-        typed("input", "direction", session, { placeholder: "angrier", maxlength: 500 }),
-      ),
-      lyricistNote(session),
-      this.#chips.element,
-      group("Voice of the song", segments("voice", VOICES, song.voice, revoice)),
-    );
-    const redo = (part, label) =>
-      h("button.primary.large", { id: `redo-${part}`, onclick: () => this.#redo(part) }, label);
-    update(
-      this.#footer,
-      redo("words", "New words"),
-      redo("tune", "New tune"),
-      redo("both", "Both"),
-    );
-  }
-
-  get #lines() {
-    return this.#session.work.song.sections.flatMap(({ lines }) => lines);
-  }
-
-  get #steer() {
-    return this.#session.form.resteer ?? [];
-  }
-
-  get #repeats() {
-    return this.#session.form.repeats ?? true;
-  }
-
-  /**
-   * Each line has a draft, which stays until it is sung or taken back. A section's box shows those
-   * of its lines, and has one of its own only while it holds more or fewer rows than that.
-   */
-  #editor(chosen) {
-    const session = this.#session;
-    const lines = chosen.lines ?? [chosen];
-    const sung = lines.map(({ text }) => text).join("\n");
-    const { form } = session;
-    const own = `draft ${chosen.name ?? chosen.number}`;
-    const ofLines = lines.map(({ number }) => `draft ${number}`);
-    const lyrics = form[own] ?? lines.map(({ text }, i) => form[ofLines[i]] ?? text).join("\n");
-    const keep = (text) => {
-      const rows = text.split("\n");
-      if (rows.length !== lines.length) return session.set(own, text);
-      const drafts = rows.map((row, i) => [ofLines[i], row === lines[i].text ? null : row]);
-      session.fill({ [own]: null, ...Object.fromEntries(drafts) });
-    };
-    const drafts = session.filled([own, ...ofLines]);
-    const isChanged = lyrics.trim() !== sung;
-    const sing = () => isChanged && this.#revise({ redo: "words", lyrics, drafts });
-    const box = h("textarea.words", {
-      id: "new-words",
-      "aria-label": "Words",
-      "data-option": "lyrics",
-      rows: Math.max(lines.length + 1, 2),
-      value: lyrics,
-      oninput: ({ target }) => keep(target.value),
-      onkeydown: (event) => {
-        if (event.key !== "Enter" || event.isComposing || chosen.lines) return;
-        event.preventDefault();
-        sing();
-      },
-    });
-    const returns = this.#lines.some(
-      (line) => !lines.includes(line) && lines.some(({ text }) => text === line.text),
-    );
-    const repeats = toggle("repeats", "And where it returns", this.#repeats, (isOn) =>
-      session.set("repeats", isOn),
-    );
-    const revert = {
-      id: "revert",
-      title: "Back to the words as sung",
-      onclick: () => keep(sung),
-    };
-    const ask = { id: "set-words", "aria-disabled": !isChanged, onclick: sing };
-    return h(
-      "div.stack",
-      {},
-      box,
       h(
-        "div.row",
+        "div.pair",
         {},
-        returns && repeats,
-        isChanged && h("button.plain.quiet", revert, "Revert"),
-        h("button.pushed", ask, "Sing these words"),
+        field("Hook", wish("rehook", song.title || "the title to sing", "title")),
+        field("Rhyme", rhyme),
       ),
-    );
+      field("Tone", wish("retone", song.tone || "wry country, in the first person", "tone")),
+      chosen && this.#editor.repeats(chosen),
+      lyricistNote(session),
+    ];
+    const suggest = line && { "Suggest ten lines": () => this.#editor.suggest(line, this.#wishes) };
+    return [
+      body,
+      { ...suggest, "New words": () => this.#revise({ redo: "words", ...this.#wishes }) },
+    ];
   }
 
-  #redo(part) {
-    const { topic, direction } = part === "tune" ? {} : this.#session.form;
-    const words = { about: topic?.trim() || null, direction };
-    return this.#revise({ redo: part, ...words, steer: part === "words" ? [] : this.#steer });
+  #tune() {
+    const session = this.#session;
+    const { resteer: steer = [], kept = "" } = session.form;
+    this.#chips.show(steer, (resteer) => session.set("resteer", resteer));
+    const keep = menu("kept", KEPT, kept, (x) => session.set("kept", x), { "data-option": "keep" });
+    const body = [
+      field("Keep", keep),
+      this.#chosen && this.#editor.repeats(this.#chosen),
+      this.#chips.element,
+    ];
+    const buttons = {
+      "New tune": () => this.#revise({ redo: "tune", steer, keep: kept || null }),
+      "New words and tune": () => this.#revise({ redo: "both", steer, ...this.#wishes }),
+    };
+    return [body, buttons];
+  }
+
+  #voices() {
+    const session = this.#session;
+    const { song } = session.work;
+    const revoice = (voice) => voice !== song.voice && session.ask({ type: "revise", voice });
+    const reband = (band, swing) => {
+      if (song.swing && !swing)
+        throw new Error("A swung tune stays swung. Undo it, or write a new song.");
+      return session.ask({ type: "revise", band, swing: swing && !song.swing });
+    };
+    const harmony = ([part, meaning]) => {
+      const ask = (remove) => () =>
+        session.ask({ type: "harmonize", part, remove, ...this.#place });
+      const isThere = song.voices.some(({ name }) => name.toLowerCase().includes(part));
+      return h(
+        "li",
+        {},
+        h("span", {}, capital(part), h("p.quiet.small", {}, meaning)),
+        isThere &&
+          h("button.plain.quiet", { "aria-label": `Remove ${part}`, onclick: ask(true) }, "Remove"),
+        h("button", { "aria-label": `Sing ${part}`, onclick: ask(false) }, "Sing"),
+      );
+    };
+    const where =
+      "With no lines chosen, a harmony joins the whole song, and a descant the last chorus.";
+    return [
+      group("Harmonies", h("ul.options", {}, Object.entries(HARMONIES).map(harmony))),
+      !this.#chosen && h("p.quiet.small", {}, where),
+      group("Voice of the song", segments("voice", VOICES, song.voice, revoice)),
+      song.band !== "" &&
+        group("Band", h("div.row", {}, bandControls(session, "song", song, reband))),
+    ];
+  }
+
+  /** The earlier songs whose chosen lines differ from these and from each other, the latest first. */
+  get #takes() {
+    const { song, takes } = this.#session.work;
+    const all = song.sections.flatMap(({ lines }) => lines);
+    const numbers = this.#chosen?.lines.map(({ number }) => number);
+    const own = (lines) => lines.filter(({ number }) => numbers?.includes(number) ?? true);
+    const seen = new Set([JSON.stringify(own(all))]);
+    return takes
+      .map(({ clip, lines }, i) => ({ clip, name: `take ${i + 1}`, all: lines, lines: own(lines) }))
+      .filter((take) => !numbers || take.all.length === all.length)
+      .filter(({ lines }) => seen.size < seen.add(JSON.stringify(lines)).size)
+      .reverse();
+  }
+
+  #takeList(takes, tried) {
+    const session = this.#session;
+    const chosen = this.#chosen;
+    const numbers = chosen?.lines.map(({ number }) => number) ?? [];
+    const standing = chosen?.lines ?? session.work.song.sections.flatMap(({ lines }) => lines);
+    const pitches = [standing, ...takes.map(({ lines }) => lines)]
+      .flatMap(notesOf)
+      .map(({ pitch }) => pitch);
+    const frame = [
+      { start: standing[0].start - 1, end: standing.at(-1).end + 1 },
+      "rose",
+      [Math.min(...pitches), Math.max(...pitches)],
+    ];
+    const old = this.#sketches;
+    this.#sketches = new Map();
+    const entry = ({ name, clip, lines }) => {
+      const edit = clip && { type: "keep", take: clip, lines: numbers };
+      const key = JSON.stringify([notesOf(lines), frame, name]);
+      this.#sketches.set(key, old.get(key) ?? sketch(notesOf(lines), ...frame));
+      const label = name ?? "as it stands";
+      return h(
+        "li",
+        { "aria-current": name === tried },
+        iconButton("play", `Play ${label}`, () => this.#actions.hear(name, edit), {
+          id: `hear-${clip}`,
+        }),
+        h(
+          "span",
+          {},
+          h("p.caption", {}, label),
+          this.#sketches.get(key),
+          h("p.words", {}, lines[0].text, lines[1] && " …"),
+        ),
+        edit &&
+          h(
+            "button.plain",
+            { "aria-label": `Use ${name}`, onclick: () => session.ask(edit) },
+            "Use",
+          ),
+      );
+    };
+    if (!takes.length)
+      return h(
+        "p.quiet",
+        {},
+        "Each new tune or new words leaves the old as a take. Compare them here, and take any line or section from any of them.",
+      );
+    return h("ol.options", {}, [{ lines: standing }, ...takes].map(entry));
+  }
+
+  get #wishes() {
+    const { topic, direction, rehook, retone, rerhyme } = this.#session.form;
+    const given = (text) => text?.trim() || null;
+    return {
+      about: given(topic),
+      direction,
+      hook: given(rehook),
+      tone: given(retone),
+      rhyme: given(rerhyme),
+    };
+  }
+
+  get #place() {
+    const { name, lines } = this.#chosen ?? {};
+    return name ? { section: name } : { line: lines?.map(({ number }) => number) };
   }
 
   #revise(request) {
-    const { number: line, name: section } = this.chosen ?? {};
-    return this.#session.ask({
-      type: "revise",
-      line,
-      section,
-      repeats: this.#repeats,
-      ...request,
-    });
+    const repeats = this.#session.form.repeats ?? true;
+    return this.#session.ask({ type: "revise", ...this.#place, repeats, ...request });
   }
 }

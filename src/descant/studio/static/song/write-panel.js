@@ -5,10 +5,11 @@ import { field, group, menu, segments, spoken, toggle, typed } from "../controls
 import { FeatureChips } from "../features.js";
 import { showError } from "../notices.js";
 import { BriefExchange } from "./brief.js";
+import { bandControls } from "./chart.js";
 
 export const VOICES = { female: "Female", male: "Male" };
 const SOURCES = { topic: "From a topic", assistant: "An assistant", words: "My words" };
-const RHYMES = [
+export const RHYMES = [
   ["", "As it suits"],
   ...["AABB", "ABAB", "XAXA", "ABBA"].map((scheme) => [scheme, scheme]),
   ["none", "None"],
@@ -74,10 +75,10 @@ export class WritePanel {
           "Voice",
           segments("voice", VOICES, voice, (voice) => session.set("voice", voice)),
         ),
-        field("Form", order),
+        edit.melody === null && field("Form", order),
       ),
-      this.#steeredMenu(steer, steered),
-      this.#chips.element,
+      this.#tune(edit),
+      edit.melody === null && [this.#steeredMenu(steer, steered), this.#chips.element],
     );
     const objection = this.#chips.objection(steer[steered]);
     const isBarred = session.isWaitingFor("write") || Boolean(objection);
@@ -89,8 +90,51 @@ export class WritePanel {
     update(
       this.#footer,
       objection && h("p.objection", {}, objection),
+      session.form.is_drawn &&
+        h("button.large", { onclick: () => this.#drawChords(edit) }, "New chords"),
       h("button.primary.large", ask, session.work.song ? "Write a new song" : "Write the song"),
     );
+  }
+
+  /** Any part can be the tune. One that is alone gets chords and a band. */
+  #tune({ melody, band, swing }) {
+    const session = this.#session;
+    const { parts, is_melody, band: players } = session.work.backing;
+    const own = parts.map(({ part, name }) => [
+      part,
+      parts[1] ? `The notes of ${name}` : "Your notes, as they are",
+    ]);
+    const tunes = [...(is_melody ? [] : [["", "A new one"]]), ...own];
+    const choose = (part) => session.set("melody", part === "" ? null : Number(part));
+    const under = (band, swing) => session.fill({ band, swing });
+    return [
+      !players && own.length > 0 && field("Tune", menu("melody", tunes, melody ?? "", choose)),
+      melody !== null &&
+        !parts[1] &&
+        group(
+          "Band",
+          h(
+            "div.row",
+            {},
+            bandControls(session, "tune", { band: band ?? "", swing }, under, [
+              ["", "As it suits"],
+            ]),
+          ),
+        ),
+    ];
+  }
+
+  #drawChords({ lyrics, about, tone, hook }) {
+    const { band, swing } = this.#session.work.backing;
+    return this.#session.ask({
+      type: "draw-chords",
+      lyrics: lyrics?.trim() || null,
+      about,
+      tone,
+      hook,
+      band,
+      swing,
+    });
   }
 
   #wishes() {
@@ -170,7 +214,13 @@ export class WritePanel {
         drafts: this.#session.filled([SONG_DRAFT]),
       },
     };
-    return { type: "write", ...words[source], voice, steer, form: order?.trim() || null };
+    const { parts, is_melody } = work.backing;
+    const tune = parts.find(({ part }) => part === form.melody) ?? (is_melody ? parts[0] : null);
+    const band = tune && !parts[1] && { band: form.band || null, swing: form.swing ?? false };
+    const shape = tune
+      ? { melody: tune.part, ...band }
+      : { melody: null, steer, form: order?.trim() || null };
+    return { type: "write", ...words[source], voice, ...shape };
   }
 
   #write(edit) {

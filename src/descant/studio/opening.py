@@ -1,0 +1,107 @@
+"""New works: from notes, a chart, words alone, a recording or a voice memo."""
+
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path, PurePath
+
+import descant
+from descant import formats, saving
+from descant.errors import DescantError
+from descant.formats.audio import is_audio
+from descant.formats.sheets.blocks import classify
+from descant.music.note_edits import part_id
+from descant.music.score import Score
+from descant.piano.prime import Prime
+from descant.song.backing import backing_for
+from descant.song.band import is_melody
+from descant.song.reading.recover import recover
+from descant.song.request import NewSongRequest
+from descant.studio.jobs import noticing
+from descant.studio.store import MOST_TITLE, Clips, Kind, Version, Work, lyric_bars_of
+
+RECORDING = "recording"  # the user's audio, beside a work's clips
+
+
+@dataclass(frozen=True)
+class Upload:
+    kind: Kind
+    name: str  # It is only ever shown. Text that was typed has none.
+    data: bytes
+    is_tune: bool = False  # whether it is the melody, and no backing
+    title: str = ""
+
+    def work(self, work_id: str, clips: Clips) -> Work:
+        """The file is read under a name of the studio's own. Audio stays in the work."""
+        suffix = next((x for x in saving.FORMATS if self.name.lower().endswith(x)), "")
+        is_kept = is_audio(self.data)
+        path = clips.folder / (RECORDING if is_kept else f"upload{suffix}")
+        path.write_bytes(self.data)
+        with noticing() as notices:
+            try:
+                words = self._words_alone(path)
+                score = self._score(path, words)
+            except DescantError as error:
+                error.cause = error.cause.replace(str(path), self.name or "the text")
+                raise
+            finally:
+                if not is_kept:
+                    path.unlink()
+            title = self.title or PurePath(self.name).stem or score.title
+            work = work_of(work_id, clips, self.kind, title, score, self.is_tune)
+        drawn = {} if words is None else {"is_drawn": True}  # Its chords can be drawn again.
+        return work.but(notices=tuple(notices), form=work.form | drawn, audio=self.name * is_kept)
+
+    def _words_alone(self, path: Path) -> str | None:
+        """A song's text, if it has no chords. It may be empty."""
+        if self.kind == "song" and not (self.name or self.data):
+            return ""
+        if self.kind == "song" and PurePath(self.name).suffix.lower() in ("", ".txt"):
+            with suppress(DescantError):
+                text = formats.read_text(path)
+                kinds = {line.kind for line in classify(text)}
+                if "words" in kinds and "chords" not in kinds and text[0] != "<":  # as XML starts
+                    return text
+        return None
+
+    def _score(self, path: Path, words: str | None) -> Score:
+        if words is not None:
+            request = NewSongRequest(lyrics=words or None)
+            return replace(
+                score := backing_for(request, request.seeds[0]), lyrics=words and score.lyrics
+            )
+        if not is_audio(self.data):
+            score = formats.read(path)
+            with suppress(DescantError):  # Where it is missing, playing says so.
+                if score.recording:
+                    shutil.copyfile(score.recording.find(), path.with_name(RECORDING))
+            return score
+        if self.is_tune or self.kind == "piano":
+            return descant.transcribe(path)
+        score = formats.as_backing(path)
+        return replace(
+            score, recording=score.recording and replace(score.recording, name=self.name)
+        )
+
+
+def work_of(
+    work_id: str, clips: Clips, kind: Kind, title: str, score: Score, is_tune: bool = False
+) -> Work:
+    """A song's file opens as a song over its own backing."""
+    song = recover(score) if kind == "song" else None
+    if kind == "piano":
+        Prime.of(score.written)  # Refuses what can't be gone on from.
+    elif not score.end_tick:
+        raise DescantError("There are no notes in it to sing over.")
+    band = song.backing if song and song.backing.end_tick else score
+    if "song" in formats.read_record(band):  # Its record is of the vocal.
+        band = replace(band, record="")
+    source, sung = clips.add(band), clips.add(score) if song else None
+    first = Version(
+        label="", source=source, music=source, song=sung, lyric_bars=lyric_bars_of(score)
+    )
+    work = Work(id=work_id, kind=kind, title=title[:MOST_TITLE] or "Untitled", versions=(first,))
+    form = {"source": "words", "lyrics": score.lyrics} if score.lyrics else {}
+    if kind == "song" and not song and (is_tune or is_melody(score)):
+        return work.but(form=form | {"melody": part_id(clips.read(source).pitched_parts[0])})
+    return work.but(form=form)
