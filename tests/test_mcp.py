@@ -32,6 +32,8 @@ def test_an_assistant_works_inside_its_folder_and_writes_over_nothing(tmp_path):
         ("sing", chart | {"output": "new.mid"}, "outside the folder"),
         ("compose", {"file": "plan.toml", "output": "p.mid"}, "outside the folder"),
         ("continue", piano | {"steer": ["soft,../mine.safetensors"]}, "outside the folder"),
+        ("accompany", piano | {"chords": "../chart.txt"}, "outside the folder"),
+        ("fill", piano | {"bars": 99}, "no bar 99"),
         ("continue", piano | {"check": "mine.py:test"}, "not permitted"),
         ("continue", piano | {"model": ".."}, "not permitted"),
         ("sing", chart | {"output": "a.mid", "lyrics_server": "mine"}, "not permitted"),
@@ -66,6 +68,8 @@ def test_an_assistant_works_inside_its_folder_and_writes_over_nothing(tmp_path):
             assert revised["file"] != sung["file"] and revised["lines"][1] == new["lyrics"]
             (played,) = await result("continue", **piano, notes=5, steer=["soft"], seed=1)
             assert "soft" in played["holds"]
+            (filled,) = await result("fill", **piano, seconds="3-3.6", steer=["loud"], seed=1)
+            assert "loud" in filled["holds"]
 
     anyio.run(session)
     assert (folder / "song.mid").read_text() == "mine"

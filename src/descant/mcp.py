@@ -25,6 +25,7 @@ from descant.errors import Advice, DescantError, DescantWarning, for_python
 from descant.files import claim_names
 from descant.music.song import Song
 from descant.music.take import Take
+from descant.piano.accompany import chart_file
 from descant.piano.plan import read_plan
 from descant.piano.request import split_steer
 from descant.song.harmonize import HarmonyRequest
@@ -33,7 +34,7 @@ from descant.song.request import NewSongRequest, RevisionRequest, SongRequest
 OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
     **dict.fromkeys("key chords band range section melody take_from".split(), str),
-    **dict.fromkeys("count takes seed transpose notes bars from_bar".split(), int),
+    **dict.fromkeys("count takes seed transpose notes bars from_bar hands".split(), int),
     **dict.fromkeys("temperature tempo seconds from_seconds".split(), float),
     **dict.fromkeys("explicit swing repeats remove ending".split(), bool),
     **dict.fromkeys("steer mute track part harmony".split(), list[str]),
@@ -42,7 +43,11 @@ OPTIONS: dict[str, Any] = {
     "keep": Literal["rhythm", "pitches"],
     "line": int | str | list[int],
 }
-_INSTRUCTIONS = """descant sets words to music and sings them, and continues piano pieces.
+_OWN_KINDS: dict[str, dict[str, Any]] = {
+    "suggest": {"line": int},
+    "fill": {"bars": str, "seconds": str},
+}
+_INSTRUCTIONS = """descant sets words to music and sings them, and writes piano music.
 Write the words yourself: get a `brief`, `check` your answer and mend its faults, then `sing` or
 `revise` with it as `lyrics`. `file` and `output` are paths in the user's folder. An output's suffix
 picks its format, such as .mid, .musicxml or .wav. A name that is taken gets a number.
@@ -70,6 +75,8 @@ def server_for(folder: Path) -> MCPServer:
         _tool(root, "continue", descant.continue_piece, saves=True),
         _tool(root, "compose", descant.compose, saves=True),
         _tool(root, "redo_section", descant.redo_section, saves=True),
+        _tool(root, "fill", descant.fill, saves=True),
+        _tool(root, "accompany", descant.accompany, saves=True),
     ]
     return MCPServer("descant", instructions=_INSTRUCTIONS, tools=tools, log_level="WARNING")
 
@@ -87,6 +94,8 @@ def _tool(
                 options["lyrics"] = _inside(root, options["lyrics"])
             if "take_from" in options:
                 options["take_from"] = _inside(root, options["take_from"])
+            if name == "accompany" and chart_file(options.get("chords")):
+                options["chords"] = _inside(root, options["chords"])
             if "steer" in options and not requests:
                 steer = split_steer(options["steer"])
                 options["steer"] = [_inside(root, x) if isinstance(x, Path) else x for x in steer]
@@ -100,7 +109,7 @@ def _tool(
         default, kind = (Parameter.empty, kind) if is_required else (None, kind | None)
         return Parameter(option, Parameter.KEYWORD_ONLY, default=default, annotation=kind)
 
-    kinds = OPTIONS | {"line": int} if name == "suggest" else OPTIONS
+    kinds = OPTIONS | _OWN_KINDS.get(name, {})
     offered = {x: own for one in (*requests, call) for x, own in signature(one).parameters.items()}
     parameters = [parameter("file", str, NewSongRequest not in requests)]
     parameters += [parameter("output", str)] * saves

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,15 +12,13 @@ from descant.piano import search
 from descant.piano.fill import check_fill
 from descant.piano.lookahead import Lookahead
 
-FAULTS = Path(__file__).parents[1] / "faults"
 NOCTURNE, POP = (descant.read(EXAMPLES / name) for name in ("prime.mid", "pop-prime.mid"))
 BAR = 4 * 480
 
 
 @pytest.fixture(autouse=True)
 def few_lead_ins(monkeypatch):
-    monkeypatch.setattr(search, "LEAD_INS", 1)
-    monkeypatch.setattr(search, "UNSTEERED_LEAD_INS", 2)
+    monkeypatch.setattr(search, "LEAD_INS", ((7, 2),))
 
 
 def band():
@@ -45,19 +42,8 @@ def split(part, start, stop):
 
 def test_a_saved_fill_keeps_all_else_and_holds_its_features(run, tmp_path):
     out = tmp_path / "out.mid"
-    said = run(
-        "fill",
-        EXAMPLES / "prime.mid",
-        "--seconds",
-        "3-6",
-        "--steer",
-        "soft,in-key",
-        "--seed",
-        1,
-        "-o",
-        out,
-    )
-    assert said[0] == 0
+    asked = "--seconds", "3-6", "--steer", "soft,in-key", "--seed", 1
+    assert run("fill", EXAMPLES / "prime.mid", *asked, "-o", out)[0] == 0
     new, (start, stop) = descant.read(out), NOCTURNE.tempo.ticks([3, 6])
     inside, outside = split(new.parts[0], start, stop)
     assert outside == split(NOCTURNE.parts[0], start, stop)[1]
@@ -76,7 +62,7 @@ def test_one_part_is_filled_as_it_plays_among_the_others():
     assert not (inside.start % 120).any()
 
 
-def test_all_parts_share_the_notes_and_the_pedal_rests_in_each_gap():
+def test_all_parts_are_filled_and_the_pedal_rests_in_each_gap():
     score = band()
     (take,) = descant.fill(score, bars="3,1", seed=1)
     assert [(x.name, x.start_tick, x.is_new) for x in take.spans] == [
@@ -87,6 +73,18 @@ def test_all_parts_share_the_notes_and_the_pedal_rests_in_each_gap():
     moves = [(x.tick, x.data[2]) for x in take.music.events if 2 * BAR <= x.tick < 3 * BAR]
     assert moves == [(2 * BAR, 0), (3 * BAR - 1, 127)]
     assert keys.end.max() < 3 * BAR
+
+
+def test_a_band_keeps_its_chords_and_a_silent_part_stays_silent():
+    score = band()
+    flute = Part(Notes.of([(0, 400, 84, 80), (3 * BAR, 4 * BAR, 84, 80)]), "Flute", 3, 2, 73)
+    score = replace(score, parts=(*score.parts, flute))
+    (take,) = descant.fill(score, "soft", bars=2, seed=1)
+    (bass, _), (keys, outside) = (split(part, BAR, 2 * BAR) for part in take.music.parts[:2])
+    assert take.music.parts[2:] == score.parts[2:]
+    assert outside == split(score.parts[1], BAR, 2 * BAR)[1]
+    assert bass.pitch[0] % 12 == 5 and np.isin(keys.pitch % 12, [5, 9, 0]).mean() > 0.7
+    assert "soft" in take.holds and max(bass.velocity.max(), keys.velocity.max()) < 60
 
 
 def test_a_key_that_is_held_into_the_gap_is_not_struck():

@@ -10,12 +10,13 @@ import torch
 
 from descant import progress
 from descant.analysis.chords import find_chords
-from descant.analysis.chroma import chroma
+from descant.analysis.chroma import chroma, sounding
 from descant.arrays import Ints, unit_rows
 from descant.errors import DescantError
 from descant.evaluation.steering import Row, rate, reported_notes
 from descant.formats import as_score
 from descant.music.chords import ChordSpan
+from descant.music.editing import splice
 from descant.music.notes import TimedNotes
 from descant.music.score import Score
 from descant.piano import tokens
@@ -81,17 +82,15 @@ def gaps(corpus: Path, source: str, count: int, judge: Path, model: Path | None 
     }
 
 
-def arranged_songs(folder: Path, count: int) -> Iterator[tuple[Score, Score]]:
-    """The first 16 sung bars of POP909's validation songs: the melody, and the arranger's piano."""
-    from descant.music.editing import splice
-
-    for source in [x for x in find_sources(folder) if x.split == "validation"][:count]:
+def arranged_songs(folder: Path, count: int, bars: int = BARS) -> Iterator[tuple[Score, Score]]:
+    """The first sung bars of every second validation song: the melody, and the arranger's piano."""
+    for source in [x for x in find_sources(folder) if x.split == "validation"][1::2][:count]:
         score = source.read()
         parts = {part.name: part for part in score.parts}
         first = int(score.grid.bar_at(parts["MELODY"].notes.start[0] + score.early_ticks))
-        score = splice(score, [range(first, min(first + BARS, score.grid.bars))])
+        score = splice(score, [range(first, min(first + bars, score.grid.bars))])
         melody, piano = (tuple(x for x in score.parts if x.name == y) for y in ("MELODY", "PIANO"))
-        yield replace(score, parts=melody), replace(score, parts=piano)
+        yield replace(score, parts=melody, events=()), replace(score, parts=piano)
 
 
 def accompaniments(folder: Path, count: int, **options: Any) -> dict[str, Row]:
@@ -120,7 +119,7 @@ def fit(
     melody: Score, real: Score, played: Score, chords: tuple[ChordSpan, ...]
 ) -> dict[str, float]:
     """How an accompaniment sits under the melody, and how near it is to the arranger's."""
-    tune, notes = melody.in_seconds(melody.parts[0].notes), played.played()
+    tune, notes = melody.in_seconds(melody.parts[0].notes), played.in_seconds(sounding(played))
     is_octave = (tune.pitch[:, None] - notes.pitch) % 12 == 0
     is_below = is_octave & (tune.pitch[:, None] > notes.pitch)
     moments = np.linspace(tune.start, tune.end, 21)[1::2, :, None]
@@ -136,6 +135,7 @@ def fit(
         "support": float(np.average(is_supported, weights=tune.end - tune.start)),
         "doubling": float(is_doubled.mean()),
         "cosine": float((theirs * ours).sum(1)[theirs.any(1)].mean()),
+        "cosine, 7 s on": float((theirs[:-7] * ours[7:]).sum(1)[theirs[:-7].any(1)].mean()),
         "chords heard back": float((wrong == 0).mean()),
         "notes a second": len(notes) / melody.seconds,
     }
@@ -164,14 +164,13 @@ def six_features(corpus: Path, pop909: Path, count: int, **options: Any) -> dict
             names = holding(piece[:at], piece[at : at + CHUNK_NOTES])
         steer = rng.choice(names, FEATURES, replace=False).tolist()
         try:
-            return not job(music, steer, seed=int(rng.integers(10**6)), **where, **options)[
-                0
-            ].misses
+            (take,) = job(music, steer, seed=int(rng.integers(10**6)), **where, **options)
         except DescantError:
             return None
+        return not take.misses
 
     excerpts = list(gap_pieces(corpus, "maestro", count))
-    melodies = [melody for melody, _ in arranged_songs(pop909, count)]
+    melodies = [melody for melody, _ in arranged_songs(pop909, count, BARS // 2)]
     results = {
         "fill": [holds(fill, x, seconds=y) for x, y in progress.each("Filling", excerpts)],
         "accompany": [holds(accompany, x) for x in progress.each("Accompanying", melodies)],

@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from descant import limits
 from descant.analysis import Analysis
-from descant.arrays import Ints, runs
+from descant.arrays import Bools, Ints, runs
 from descant.errors import Advice, DescantError, blaming
 from descant.files import PathLike
 from descant.formats import Music, as_score
@@ -76,15 +75,16 @@ def fill(
     for gap, drawing in zip(gaps.each, searches, strict=True):
         regions = drawing.fill([gaps.region(score, gap, request) for score in scores])
         scores = [gaps.filled(score, gap, x) for score, x in zip(scores, regions, strict=True)]
+    names = list(dict.fromkeys(gap.name for gap in gaps.each))
     kept = [as_kept(span) for span in recorded_sections(gaps.prime.analysis.score)]
     options = {
         "steer": [*request.built_in, *(path.name for path in request.controls)],
-        **{"filled": [gap.name for gap in gaps.each], "track": track, "key": key, "range": range},
+        **{"filled": names, "track": track, "key": key, "range": range},
         **{SECTIONS: len(kept), **draw.recorded},
     }
     drawn = []
     for number, score in enumerate(scores, 1):
-        new = tuple(gaps.span(score, gap, request) for gap in gaps.each)
+        new = tuple(gaps.span(score, name, request) for name in names)
         spans = (
             Piece(Prime.of(gaps.prime.analysis.score)).judged(score, kept) if kept else ()
         ) + new
@@ -106,18 +106,22 @@ def check_fill(
 
 @dataclass(frozen=True)
 class Gap:
-    """A stretch to play anew. A downbeat that was played a little early goes with its bar."""
+    """A stretch for one instrument to play anew. An early downbeat goes with its bar."""
 
     name: str
     start_tick: int
     end_tick: int
     first_tick: int  # the notes that start from here
     stop_tick: int  # and before here are replaced
+    parts: tuple[int, ...] = ()
+
+    def has(self, ticks: Ints) -> Bools:
+        return (self.first_tick <= ticks) & (ticks < self.stop_tick)
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """A piece with stretches of some parts emptied. Those parts are the prime's `heard`."""
+    """A piece, and the gaps that are filled in turn, each among all that the piece has by then."""
 
     prime: Prime
     each: tuple[Gap, ...]
@@ -147,64 +151,85 @@ class Gaps:
             lengths = np.diff(score.tempo.seconds([(x.start_tick, x.end_tick) for x in each]))
             limits.NEW_SECONDS.check(lengths.sum(), "The length")
         score = replace(score, own_grid=analysis.score.own_grid if analysis.is_steady else None)
-        for gap in each:
-            score = emptied(score, parts, (gap.first_tick, gap.stop_tick), gap.start_tick)
-        return cls(Prime(analysis, score, parts), each)
+        prime = Prime(analysis, score, parts)
+        return cls(prime, tuple(x for gap in each for x in _by_instrument(gap, score, parts)))
 
     def check(self, request: PianoRequest) -> None:
-        request.check(self.region(self.prime.score, self.each[0], request).prime)
+        for gap in self.each:
+            request.check(self._around(self.prime.score, gap)[0])
 
     def region(self, score: Score, gap: Gap, request: PianoRequest) -> Region:
-        """The gap in a version of the piece. Other parts and stated chords are fixed."""
-        before, _, later = self._around(score, gap)
+        """The gap in a version of the piece, among other parts' notes or, in a band, its chords."""
+        prime, _, later = self._around(score, gap)
         start, until = score.tempo.seconds([gap.start_tick, gap.stop_tick]).tolist()
-        own = [score.parts[i] for i in self.prime.heard]
-        others = score.played(tuple(x for x in score.pitched_parts if all(x is not y for y in own)))
-        nearby, _ = self._nearby(gap)
-        roles = np.where(others.pitch > np.median(nearby.pitch), ABOVE, BELOW)
-        fixed = Fixed().with_notes(others, roles).with_chords(score.chords, score.tempo)
+        own, nearby = [score.parts[i] for i in gap.parts], self._nearby(gap)[0]
+        others = tuple(x for x in score.pitched_parts if all(x is not y for y in own))
+        is_band, height = _is_band(score), np.median(nearby.pitch)
+        heard, before = score.played(() if is_band else others), score.played(tuple(own))
+        before = before[before.start < score.tempo.seconds(gap.first_tick)]
+        chords = [x for x in (self.prime.analysis if is_band else score).chords if x.chord]
+        fixed = Fixed().with_notes(heard, np.where(heard.pitch > height, ABOVE, BELOW))
         channels = {part.channel for part in own}
-        kept = Notes.join(x.notes for x in score.parts if x.channel in channels)
-        held = kept[(kept.start < gap.stop_tick) & (kept.end > gap.start_tick)]
-        is_piano = len(own) <= 2 and all(x.program < KEYBOARD_PROGRAMS for x in own)
-        bounds = Bounds(score.in_seconds(held), hands=2 * is_piano)
-        if len(own) == 1 and (len(others) or own[0].program >= KEYBOARD_PROGRAMS):
+        kept = [
+            x.notes[~(gap.has(x.notes.start) & (i in gap.parts))]
+            for i, x in enumerate(score.parts)
+            if x.channel in channels
+        ]
+        held = Notes.join(x[(x.start < gap.stop_tick) & (x.end > gap.start_tick)] for x in kept)
+        heights = [np.median(x.notes.pitch) for x in others if len(x.notes)]
+        is_piano = len(own) <= 2 and own[0].program < KEYBOARD_PROGRAMS
+        is_under = bool(heights and height < min(heights))
+        bounds = Bounds(score.in_seconds(held), hands=2 * is_piano, is_under=is_under)
+        if len(own) == 1 and (others or not is_piano):
             bounds = _as_it_plays(bounds, nearby, request)
         after = Region(PianoRequest(), before, until, notes=later)
         start = max(start, just_after(before)) if gap.first_tick == gap.start_tick else start
-        return Region(request, before, start, until, True, after, fixed, bounds)
+        if is_band and len(old := self._around(self.prime.score, gap)[1]):  # It enters as it did.
+            start = max(start, float(old.start[0]))
+        fixed = fixed.with_chords(chords, score.tempo)
+        return Region(request, before, start, until, True, after, fixed, bounds, prime)
 
     def filled(self, score: Score, gap: Gap, region: Region) -> Score:
         """The score with the region's notes, each in the part that plays most like it nearby."""
+        score = _emptied(score, gap)
         new, ticks, parts = region.notes, score.tempo.ticks, list(score.parts)
         # Where the pedal goes down again, they are let go in time to escape it.
         is_pedalled = any(x.is_pedal and x.tick == gap.stop_tick - 1 for x in score.events)
         start, end = ticks(new.start), np.minimum(ticks(new.end), gap.stop_tick - is_pedalled)
         notes = Notes(start, end, new.pitch, new.velocity)
         owners = _owners(new, *self._nearby(gap))
-        for i in self.prime.heard:
+        for i in gap.parts:
             joined = Notes.join([parts[i].notes, notes[owners == i].restruck()])
             parts[i] = replace(parts[i], notes=joined.sorted())
         lasting = replace(score, parts=tuple(parts))
         return lasting.lasting_until(int(self.prime.analysis.score.end_tick))
 
-    def span(self, score: Score, gap: Gap, request: PianoRequest) -> Span:
-        """With its verdict on the notes as the score, and so its file, holds them."""
-        span = Span(gap.name, gap.start_tick, gap.end_tick, request.recorded, is_new=True)
-        return judged(span, request, self._around(score, gap)[:2])
+    def span(self, score: Score, name: str, request: PianoRequest) -> Span:
+        """With its verdict on the notes as the score holds them: what holds for each instrument."""
+        own = [gap for gap in self.each if gap.name == name]
+        span = Span(name, own[0].start_tick, own[0].end_tick, request.recorded, is_new=True)
+        spans = [judged(span, request, self._around(score, gap)[:2]) for gap in own]
+        holds = (x for x in spans[0].holds if all(x in other.holds for other in spans))
+        misses = dict.fromkeys(x for one in spans for x in one.misses)
+        return replace(span, holds=tuple(holds), misses=tuple(misses))
 
     def _around(self, score: Score, gap: Gap) -> tuple[TimedNotes, TimedNotes, TimedNotes]:
-        """The chosen parts' notes as they sound: before the gap, in it and after it."""
-        notes = score.played(tuple(score.parts[i] for i in self.prime.heard))
-        first, stop = np.searchsorted(
-            notes.start, score.tempo.seconds([gap.first_tick, gap.stop_tick])
-        )
-        return notes[:first], notes[first:stop], notes[stop:]
+        """The instrument's notes as they sound: before the gap, in it and after it.
+
+        If it enters only there, those before are of all the chosen parts.
+        """
+        notes = score.played(tuple(score.parts[i] for i in gap.parts))
+        edges = score.tempo.seconds([gap.first_tick, gap.stop_tick])
+        first, stop = np.searchsorted(notes.start, edges)
+        earlier = notes if first else score.played(tuple(score.parts[i] for i in self.prime.heard))
+        return earlier[earlier.start < edges[0]], notes[first:stop], notes[stop:]
 
     def _nearby(self, gap: Gap) -> tuple[TimedNotes, Ints]:
-        """The chosen parts' old notes in the gap or nearest to it, and the part of each."""
-        notes, parts = self._old
-        start, end = self.prime.score.tempo.seconds([gap.first_tick, gap.stop_tick])
+        """The instrument's old notes in the gap or nearest to it, and the part of each."""
+        score = self.prime.score
+        each = [score.played((score.parts[i],)) for i in gap.parts]
+        notes, parts = TimedNotes.join(each), np.repeat(gap.parts, list(map(len, each)))
+        start, end = score.tempo.seconds([gap.first_tick, gap.stop_tick])
         distances = np.maximum(start - notes.start, notes.start - end)
         inside = int((distances < 0).sum())
         # Only the parts that played in the gap, if any did, play in it again.
@@ -213,25 +238,38 @@ class Gaps:
         nearest = np.sort(distances.argsort()[:count])
         return notes[nearest], parts[nearest]
 
-    @cached_property
-    def _old(self) -> tuple[TimedNotes, Ints]:
-        score = self.prime.analysis.score
-        each = [score.played((score.parts[i],)) for i in self.prime.heard]
-        return TimedNotes.join(each), np.repeat(self.prime.heard, list(map(len, each)))
+
+def _is_band(score: Score) -> bool:
+    """Whether it has more instruments than a piano model can follow note by note."""
+    return len({part.program for part in score.pitched_parts}) > 2
 
 
-def emptied(score: Score, indices: Sequence[int], onsets: tuple[int, int], tick: int) -> Score:
-    """The score without these parts' notes that start from one tick of `onsets` up to the other.
+def _by_instrument(gap: Gap, score: Score, parts: Sequence[int]) -> list[Gap]:
+    """The gap for each instrument that plays in it or, if none does, for the nearest one.
 
-    From `tick` their pedals and bends rest too, and are put back as they were just before the end.
+    Outside a band, parts with one sound are one instrument, as a piano's two staves are.
+    """
+    groups: dict[int, tuple[int, ...]] = {}
+    for i in parts:
+        key = i if _is_band(score) else score.parts[i].program
+        groups[key] = *groups.get(key, ()), i
+    starts = {x: np.concatenate([score.parts[i].notes.start for i in x]) for x in groups.values()}
+    playing = [x for x in starts if gap.has(starts[x]).any()]
+    nearest = min(starts, key=lambda x: abs(starts[x] - gap.stop_tick).min())
+    return [replace(gap, parts=x) for x in playing or [nearest]]
+
+
+def _emptied(score: Score, gap: Gap) -> Score:
+    """The score without the instrument's notes that start in the gap.
+
+    Its pedals and bends rest there too, and are put back as they were just before the end.
     A channel that another part shares is left alone.
     """
-    (first, stop), parts = onsets, list(score.parts)
-    for i in indices:
-        notes = parts[i].notes
-        parts[i] = replace(parts[i], notes=notes[(notes.start < first) | (notes.start >= stop)])
-    shared = {part.channel for i, part in enumerate(parts) if i not in indices}
-    channels = {parts[i].channel for i in indices} - shared
+    tick, stop, parts = gap.start_tick, gap.stop_tick, list(score.parts)
+    for i in gap.parts:
+        parts[i] = replace(parts[i], notes=parts[i].notes[~gap.has(parts[i].notes.start)])
+    shared = {part.channel for i, part in enumerate(parts) if i not in gap.parts}
+    channels = {parts[i].channel for i in gap.parts} - shared
 
     def is_gesture(event: Event) -> bool:
         return event.channel in channels and (event.is_pedal or event.data[0] & 0xF0 == _PITCH_BEND)

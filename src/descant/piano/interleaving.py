@@ -39,6 +39,7 @@ from descant.piano.tokens import (
     Quantizer,
 )
 
+BREATH_SECONDS = 1.0  # a melody keeps its register through a shorter rest
 LOWEST_CEILING = 57  # two hands may play up to here, however low the melody lies
 
 
@@ -80,7 +81,9 @@ class InterleavingState(DecodingState):
         return [(x, slice(i * size, (i + 1) * size)) for i, x in enumerate(self.regions)]
 
     def logits(self, drawn: Ints) -> Floats:
-        if self.heads and drawn.shape[1] <= PITCH:
+        if drawn.shape[1] > PITCH:
+            return super().logits(drawn)
+        if self.heads:
             now = (self.partial(drawn).note if drawn.shape[1] else self.last).start[:, 0]
             place = self.quantizer.places(now)
             views = (
@@ -88,10 +91,21 @@ class InterleavingState(DecodingState):
                 for (x, i), table in zip(self.by_region(), self.tables, strict=True)
             )
             self.heads.show(*map(np.concatenate, zip(*views, strict=True)))
-        return super().logits(drawn)
+        # All the tokens that pass have one outcome. Apart, most would be too unlikely to sample.
+        logits, last = super().logits(drawn), -1 if drawn.shape[1] else END - 1
+        passes = self.passes(drawn) & self.passes(drawn)[:, last, None]
+        pooled = np.where(passes, -np.inf, logits)
+        total = np.logaddexp.reduce(np.where(passes, logits, -np.inf), 1)
+        pooled[:, last] = np.where(passes[:, last], total, logits[:, last])
+        return pooled
 
     def passes(self, drawn: Ints) -> Bools:
         """(rows, tokens or 1): where the note in hand is past the next fixed one, or the end."""
+        if drawn.shape[1] not in self._passes:
+            self._passes[drawn.shape[1]] = self._passing(drawn)
+        return self._passes[drawn.shape[1]]
+
+    def _passing(self, drawn: Ints) -> Bools:
         note, field = self.partial(drawn[:, : PITCH + 2]).note, drawn.shape[1]
         shift = drawn[:, :1] if field else np.arange(SIZES[SHIFT])
         is_level = note.start >= self.next.start
@@ -145,6 +159,7 @@ class InterleavingState(DecodingState):
         """Find each row's next fixed note, and the shift that leads to it."""
         start, end, pitch, velocity, role, _ = np.moveaxis(self.fixed_near(np.arange(1)), -1, 0)
         start = np.where(role > 0, np.maximum(start, self.last.start), self.last.start + 1e4)
+        self._passes: dict[int, Bools] = {}
         self.next = TimedNotes(start, end, pitch.astype(np.int64), velocity.astype(np.int64))
         self.is_last = (np.isin(role, [0, AFTER]) | (start >= self.until[:, None] - 1e-6))[:, 0]
         ticks = np.rint(start / TICK_SECONDS) - np.rint(self.last.start / TICK_SECONDS)
@@ -243,6 +258,8 @@ class WithinBounds(Rule):
         near = state.fixed_near(np.arange(-BEHIND, BEHIND))
         start, end, pitch, _, role, _ = np.moveaxis(near, -1, 0)
         if bounds.is_under:  # One hand stays out of the way of the other, even in its rests.
+            following = np.column_stack([start[:, 1:], end[:, -1]])
+            end = np.where(following - end < BREATH_SECONDS, np.maximum(following, end), end)
             sounds = (start <= now + TOGETHER_SECONDS) & (end > now + TOGETHER_SECONDS)
             sounds[:, BEHIND - 1 : BEHIND + 1] |= ~sounds.any(1, keepdims=True) & (
                 bounds.hands == 1
@@ -282,10 +299,12 @@ class ChordBias(Rule):
         is_heard = (is_played[..., None] & ((pitch[..., None] - PITCHES) % 12 == 0)).any(1)
         is_tone = chord >> PITCHES % 12 & 1 == 1
         is_bass = np.where(is_played, pitch, np.inf).min(1, keepdims=True) > PITCHES
-        is_bass &= state.regions[0].bounds.is_under
+        bounds = state.regions[0].bounds
+        is_bass &= bounds.is_under
         bias = SCORING.new_tone_bonus * (is_tone & ~is_heard) - SCORING.foreign_penalty * ~is_tone
         bias -= SCORING.wrong_bass_penalty * (is_bass & (chord >> 12 != PITCHES % 12))
-        return np.asarray(bias * (chord > 0))
+        is_tune = bounds.is_line and not bounds.is_under
+        return np.asarray(bias * (chord > 0) * (SCORING.tune_share if is_tune else 1))
 
 
 @dataclass

@@ -190,8 +190,8 @@ class Lookahead(Model):
 class LookaheadHeads:
     """Stands in for the base's heads in a decoder, and sees whatever it was last shown."""
 
-    def __init__(self, lookahead: Lookahead, heads: FieldHeads) -> None:
-        self.lookahead, self.heads = lookahead, heads
+    def __init__(self, lookahead: Lookahead, heads: FieldHeads, guidance: float = 1) -> None:
+        self.lookahead, self.heads, self.guidance = lookahead, heads, guidance
 
     def show(self, *arrays: np.ndarray) -> None:
         self.view = View(
@@ -204,7 +204,9 @@ class LookaheadHeads:
             view = View(*(x.repeat_interleave(copies, 0) for x in self.view))
             self.seen = self.lookahead.encode(state, view)
         logits: Tensor = self.lookahead(self.heads, state, drawn, self.seen, adapter_biases)
-        return logits
+        if self.guidance == 1:
+            return logits
+        return self.heads(state, drawn, adapter_biases).float().lerp(logits, self.guidance)
 
 
 def _nearness(seconds: Tensor, *scales: float) -> Tensor:

@@ -74,9 +74,7 @@ class Fixed:
 class Bounds:
     """What the part that gets a region's notes can play."""
 
-    held: TimedNotes = field(
-        default_factory=no_notes
-    )  # notes that are kept, whose keys can't be struck until they end
+    held: TimedNotes = field(default_factory=no_notes)  # kept; their keys are busy until they end
     compass: tuple[int, int] = LOWEST, HIGHEST
     is_line: bool = False  # one note at a time
     hands: int = 2  # that must reach every attack; 0 is any number
@@ -136,8 +134,10 @@ class Region:
     @property
     def due(self) -> int:
         """How many notes to draw next."""
-        wanted = self.request.notes
-        return min(CHUNK_NOTES, wanted - len(self.notes)) if wanted else CHUNK_NOTES
+        wanted, count = self.request.notes, len(self.notes)
+        # Features are checked chunk by chunk, so a draw from inside one goes to its end.
+        room = CHUNK_NOTES - count % CHUNK_NOTES * bool(self.request.features)
+        return min(room, wanted - count) if wanted else room
 
     @property
     def share_done(self) -> float:

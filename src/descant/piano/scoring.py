@@ -50,6 +50,11 @@ class PianoScoring:
     wrong_bass_penalty: float = 2.0
     late_chord_penalty: float = 25.0  # a second
     ringing_penalty: float = 2.0  # for a note that lasts into the next chord
+    tune_share: float = 0.4  # of the first two, for a melody, which has passing notes
+    full_share: float = 0.75  # of a chord's notes, which a full accompaniment keeps sounding
+    thin_cost: float = 40.0  # for each unit by which it falls short
+
+    figure_temperature: float = 0.8  # among fixed voices or chords, where a figure should persist
 
     # A place to end scores the model's chance of stopping there, times the first two.
     away_from_tonic: float = 0.25
@@ -86,6 +91,15 @@ def monotony(before: TimedNotes, notes: TimedNotes) -> float:
     latest, usual = notes[-CHUNK_NOTES:], _variety(before[-CHUNK_NOTES:]) if len(before) else np.inf
     enough = min(SCORING.share_of_primes_pitches * usual, len(latest) / SCORING.notes_a_pitch)
     return SCORING.monotony_weight * max(float(np.log(enough / _variety(latest))), 0)
+
+
+def thinness(notes: TimedNotes, moments: Floats, chords: Ints) -> float:
+    """How far the notes fall short of sounding each moment's chord, given as pitch-class bits."""
+    moments, chords = moments[chords > 0, None], chords[chords > 0] & 0xFFF
+    sounds = (notes.start <= moments) & (moments < notes.end)
+    heard = np.bitwise_or.reduce(sounds << notes.pitch % 12, 1)
+    right, wrong, whole = np.bitwise_count([heard & chords, heard & ~chords, chords]).astype(int)
+    return max(SCORING.full_share - ((right - wrong) / whole).mean(), 0) if len(chords) else 0
 
 
 def echoes(pitches: Ints) -> Bools:

@@ -31,7 +31,7 @@ from descant.piano.model import Prefill, PrefixCache
 from descant.piano.region import AFTER, Bounds, Region
 from descant.piano.request import PianoRequest
 from descant.piano.rules import RepetitionPenalty, SingleLine, TwoHands
-from descant.piano.scoring import REMEMBERED_NOTES, SCORING, drift, looping, monotony
+from descant.piano.scoring import REMEMBERED_NOTES, SCORING, drift, looping, monotony, thinness
 from descant.piano.tokens import Quantizer
 from descant.steering.feature import FeatureMask
 from descant.steering.search import Candidate, search
@@ -41,8 +41,9 @@ BATCHES, UNSTEERED_BATCHES = (3, 8, 32, 64), (3, 8)
 CHEAP_ROWS = 12  # So many cost little more than three, so a lone take starts with more candidates.
 FEW_TAKES = 4  # With more, an unsteered take starts with one.
 BACKTRACKS = 3  # a short last part may be past saving, and then the chunk before is drawn again
-# Where fixed music follows, the last notes are drawn so many more times, with and without features.
-LEAD_INS, UNSTEERED_LEAD_INS, FEWEST_LEAD_IN_NOTES = 5, 15, 12
+# Where fixed music follows, so many last notes are drawn again, so many times, round by round.
+LEAD_INS, STEERED_LEAD_INS = ((20, 12), (7, 16)), ((10, 4),)
+GAP_GUIDANCE = 1.0
 SEAM_CONTEXT, SEAM_NOTES = 96, 12  # that are read before a join, and weighed after it
 
 
@@ -57,6 +58,7 @@ class ChunkSearch:
     names: tuple[str, ...]  # what the adapters are asked for
     rng: np.random.Generator
     searching: bool = True  # without it: one draw, no masks, no retries
+    is_hurried: bool = False  # one draw with masks, for a caller that chooses among many
 
     @torch.inference_mode()
     def fill(self, regions: Sequence[Region]) -> list[Region]:
@@ -73,7 +75,7 @@ class ChunkSearch:
             batch = [i for i in going if going[i] == min(going.values())]
             for i, best in zip(batch, self._next_chunks([regions[i] for i in batch]), strict=True):
                 is_stuck = self.searching and best.misses >= 1 and best.value.is_full and going[i]
-                if is_stuck and backtracks[i] < BACKTRACKS:
+                if is_stuck and not self.is_hurried and backtracks[i] < BACKTRACKS:
                     regions[i] = regions[i].rewound(going[i] - CHUNK_NOTES)
                     backtracks[i] += 1
                 else:
@@ -88,11 +90,13 @@ class ChunkSearch:
         return search(draw, len(regions), batches, self.rng)
 
     def _batches(self, regions: list[Region]) -> tuple[int, ...]:
-        if not self.searching:
+        if not self.searching or self.is_hurried:
             return (1,)
         if not self.request.features and len(regions) > FEW_TAKES:
             return (1, 4) if len(regions[0].notes) else (1,)  # nothing has drifted yet
         first, *later = BATCHES if self.request.features else UNSTEERED_BATCHES
+        if not self.request.features and len(regions[0].fixed.chords):
+            later = []  # The chords keep it from drifting far.
         rows = len(regions) * (2 if self.names else 1)  # Guidance takes two a candidate.
         return min(max(CHEAP_ROWS // rows, first), 2 * first), *later
 
@@ -158,7 +162,11 @@ class ChunkSearch:
             if loops.any():
                 pitches = rows([region.music for region in regions], REMEMBERED_NOTES).pitch
                 rules.append(RepetitionPenalty(pitches, loops))
-        steps = sample(state, rules, self.steered.sampling, self.rng)
+        sampling = self.steered.sampling
+        if regions[0].fixed:
+            cooler = sampling.temperature * SCORING.figure_temperature
+            sampling = replace(sampling, temperature=cooler)
+        steps = sample(state, rules, sampling, self.rng)
         if not isinstance(state, InterleavingState):
             weights = np.sum([step.log_kept for step in islice(steps, due)], 0)
             return state.chunk.notes[:, carried:], weights
@@ -170,7 +178,9 @@ class ChunkSearch:
     def _heads(self, regions: Sequence[Region]) -> LookaheadHeads | None:
         """The look-ahead has a part only where something is fixed."""
         lookahead, model = self.steered.lookahead, self.steered.model
-        return LookaheadHeads(lookahead, model.heads) if lookahead and regions[0].ahead else None
+        if not (lookahead and regions[0].ahead):
+            return None
+        return LookaheadHeads(lookahead, model.heads, 1 if regions[0].fixed else GAP_GUIDANCE)
 
     def _rules(self, state: DecodingState) -> list[Rule]:
         """Those for new notes, in the order in which masks give way: the last first."""
@@ -203,28 +213,33 @@ class ChunkSearch:
         # A retry can mend a new flaw. An old one takes several chunks to walk back from.
         cost = SCORING.flaw_cost * max(flaw - old, 0) - weight
         misses = max(misses, 0) + 0.5 * (not is_retry and cost > SCORING.retry_cost)
+        if region.bounds.is_under and not region.bounds.is_line and len(longer.notes):
+            moments = np.linspace(region.last.start[0], longer.notes.start[-1], 2 * CHUNK_NOTES)
+            chords = region.fixed.chords_at(moments)[0][:, 0]
+            weight -= SCORING.thin_cost * thinness(longer.notes, moments, chords)
         return Candidate(longer, misses, weight - SCORING.flaw_cost * flaw)
 
     def _led_in(self, region: Region) -> Region:
-        """The region with the best of several last chunks, for the music that follows it.
+        """The region with the best of many last notes, for the music that follows it.
 
-        That is the one with the fewest misses on both sides of the join, and then the one after
-        which that music is likeliest.
+        Those have the fewest misses on both sides of the join, and then make that music likeliest.
         """
-        stem = region.rewound(
-            (len(region.notes) - FEWEST_LEAD_IN_NOTES) // CHUNK_NOTES * CHUNK_NOTES
-        )
-        count = LEAD_INS if self.names or self.request.features else UNSTEERED_LEAD_INS
-        candidates = [region, *self._filled([stem] * count)]
-        after = region.after
+        after, once = region.after, replace(self, is_hurried=True)
         assert after
-        misses = [
-            len(self.request.misses(x.prime, x.notes))
-            + len(after.request.misses(TimedNotes.join([x.before, x.notes]), after.notes))
-            + (not len(x.notes))
-            for x in candidates
-        ]
-        return candidates[np.lexsort([self._seam_nats(candidates), np.array(misses)])[0]]
+        is_steered = self.names or self.request.features or len(region.fixed.chords)
+        for back, count in STEERED_LEAD_INS if is_steered else LEAD_INS:
+            stem = region.rewound(len(region.notes) - back)
+            candidates = [region, *once._filled([stem] * count)]
+            misses = [
+                len(self.request.misses(x.prime, x.notes))
+                + len(after.request.misses(TimedNotes.join([x.before, x.notes]), after.notes))
+                + (not len(x.notes))
+                for x in candidates
+            ]
+            flaws = np.array([monotony(x.before, x.notes) for x in candidates])
+            nats = self._seam_nats(candidates) + SCORING.flaw_cost * flaws
+            region = candidates[np.lexsort([nats, np.array(misses)])[0]]
+        return region
 
     def _seam_nats(self, regions: list[Region]) -> Floats:
         """The base model's loss on the first notes after each of these versions of one region."""

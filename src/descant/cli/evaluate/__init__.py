@@ -20,6 +20,7 @@ Skip = Annotated[int, Option(min=0, help="How many files to pass over first.")]
 SongFolder = Annotated[Path, Argument(help="Made by `descant corpus songs`.")]
 DataSet = Annotated[str | None, Option(help="Use only the songs from this data set.")]
 Count = Annotated[int, Option(min=1, help="How many validation songs to use.")]
+Pop909 = Annotated[Path, Argument(help="POP909, with its annotations.")]
 Seed = Annotated[int, Option(min=0)]
 
 _HEADING = f"{'':16}{'lines':>6}{'errors solo':>13}{'in the mix':>12}{'in tune':>9}{'onsets':>8}"
@@ -87,6 +88,40 @@ def endings(
     from descant.evaluation import piano
 
     say_json(piano.endings(corpus, source, pieces, model))
+
+
+@command.command()
+def gaps(
+    judge: Annotated[Path, Argument(help="A piano model that has no part in filling.")],
+    corpus: PianoFolder = PIANO_CORPUS,
+    source: str = "maestro",
+    pieces: Count = 40,
+    model: Model = None,
+) -> None:
+    """How well fills lead into the music after them, beside the real notes and a continuation."""
+    from descant.evaluation import filling
+
+    say_json(filling.gaps(corpus, source, pieces, judge, model))
+
+
+@command.command()
+def accompaniments(
+    folder: Pop909, songs: Count = 20, search: bool = True, model: Model = None
+) -> None:
+    """Accompaniments of POP909's melodies, beside the arrangers'."""
+    from descant.evaluation import filling
+
+    say_json(filling.accompaniments(folder, songs, search=search, model=model))
+
+
+@command.command()
+def steered_fills(
+    folder: Pop909, corpus: PianoFolder = PIANO_CORPUS, pieces: Count = 40, model: Model = None
+) -> None:
+    """How often fills and accompaniments hold all of six features."""
+    from descant.evaluation import filling
+
+    say_json(filling.six_features(corpus, folder, pieces, model=model))
 
 
 @command.command()

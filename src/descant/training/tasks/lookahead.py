@@ -62,6 +62,8 @@ class LookaheadTask(Task):
         self.data = settings(LookaheadData, recipe.data, "[data]")
         self.base = PianoModel.load(recipe.model.get("base"))
         self.model = Lookahead(self.base.shape, self.base.fingerprint)
+        if start := recipe.model.get("start"):  # a folder with a look-ahead to go on from
+            self.model.load_state_dict(Lookahead.load(start).state_dict())
         self.corpus = PianoCorpus(recipe.corpus)
         self.chances = {x: piece_chances(self.corpus, x, self.data.repeats) for x in SPLITS}
 
