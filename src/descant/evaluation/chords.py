@@ -14,13 +14,13 @@ from descant.files import PathLike
 from descant.music.song import Song
 from descant.training.corpora.songs import SongCorpus
 from descant.training.corpora.store import Split
-from descant.training.tasks.chords import CHARACTER, SongChords
+from descant.training.tasks.chords import CHARACTER, SongChords, one_version_each
 
 _COUNTED_SONGS = 1000  # that the Markov chain is fitted to
 _SMOOTHING = 0.1
 
 
-def losses(corpus: SongCorpus, folder: PathLike | None = None) -> dict[str, float]:
+def losses(corpus: SongCorpus, count: int, folder: PathLike | None = None) -> dict[str, float]:
     """Nats for the triad of a half bar. No cue that sums up a song's chords is told.
 
     The baseline is a Markov chain on the triad before, the mode and the half of the bar.
@@ -30,7 +30,7 @@ def losses(corpus: SongCorpus, folder: PathLike | None = None) -> dict[str, floa
         np.add.at(counts, _transitions(song), 1)
     markov, model = -np.log(counts / counts.sum(-1, keepdims=True)), chord_model(folder)
     rows, context = [], model.shape.context
-    for song in map(SongChords.of, _songs(corpus, "validation")):
+    for song in map(SongChords.of, _songs(corpus, "validation", count)):
         at = np.arange(-(-len(song.steps) // context) * context).reshape(-1, context)
         rows.append([markov[_transitions(song)]])
         for has_tune in False, True:
@@ -39,7 +39,7 @@ def losses(corpus: SongCorpus, folder: PathLike | None = None) -> dict[str, floa
                 nats = model.losses({name: torch.as_tensor(x) for name, x in inputs.items()})
             rows[-1].append(nats[..., TRIAD].numpy()[inputs["is_scored"]][1:])
     names = "Markov chain", "model", "model, told the tune"
-    return {"songs": len(rows)} | dict(zip(names, np.hstack(rows).mean(1).tolist(), strict=True))
+    return dict(zip(names, np.hstack(rows).mean(1).tolist(), strict=True))
 
 
 def harmonizing(
@@ -70,11 +70,8 @@ def harmonizing(
     }
 
 
-def _songs(corpus: SongCorpus, split: Split, most: int | None = None) -> Iterator[Song]:
-    """One version of each, spread over the corpus."""
-    indices = list({corpus.abouts[i]["song"]: i for i in corpus.indices(split)}.values())
-    spread = indices[:: max(len(indices) // (most or len(indices)), 1)][:most]
-    return (corpus[i] for i in progress.each("Measuring songs", spread))
+def _songs(corpus: SongCorpus, split: Split, most: int) -> Iterator[Song]:
+    return (corpus[i] for i in progress.each("Measuring", one_version_each(corpus, split, most)))
 
 
 def _transitions(song: SongChords) -> tuple[Ints, ...]:

@@ -17,7 +17,7 @@ from descant.analysis.progressions.steps import (
     ChordSteps,
     chord_of,
 )
-from descant.arrays import Bools, Floats, Ints, runs
+from descant.arrays import Bools, Floats, Ints, runs, unit_rows
 from descant.files import PathLike
 from descant.music.chords import ChordSpan
 from descant.music.keys import SCALES, Key
@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     from descant.analysis.progressions.model import ChordModel
 
 _DRAFTS = 48
-_CHUNK = 8  # steps of a melody that are chosen at a time, with as many more in view
+_CHUNK = 8  # steps of a melody that are chosen at a time
+_SAME_TUNE = 0.9  # the cosine between what two steps hear, past which the later is a repeat
 _SUSPENDED = 3
 # Triads, in major and in minor.
 _TONIC, _DOMINANTS = (0, 21), ((7,), (4, 16, 7))
@@ -58,6 +59,8 @@ class ProgressionWeights:
     period: float = 2.5  # if its second half opens as its first does
     alike: float = 10.0  # times the share of its steps that have another section's chords
     same_opening: float = 1.5  # if it starts on the chord that another section does
+    consensus: float = 4.0  # for each step of a melody's, times the share of drafts that agree
+    repeat: float = 3.0  # for each step that has the triad it had when its tune was first sung
     chord_tones: float = 1.5  # times the share of a step in which the tune sings its triad
     foreign: float = 1.0  # for each step with a triad from outside the key
 
@@ -89,23 +92,24 @@ def chords_for(
     keys: Sequence[Key],
     seed: int | None = None,
     model: PathLike | None = None,
-    weights: ProgressionWeights = WEIGHTS,
 ) -> tuple[ChordSpan, ...]:
     """Chords for a melody, end to end over the grid's bars. They change on half bars.
+
+    Of each few bars' drafts, it takes the one that most agrees with the rest (minimum Bayes risk).
+    The likeliest would hold one chord throughout.
 
     Args:
         melody: One note at a time, in the grid's ticks. If it ends on a note of the tonic chord,
             so do the chords.
         grid: Its beats and bars.
         keys: The key in each bar.
-        seed: Each gives other chords. None gives the likeliest that the search finds.
+        seed: Each gives other chords. None gives the most usual.
         model: A folder of weights, in place of descant's own.
-        weights: Those of the search.
     """
-    steps = ChordSteps.of(grid, keys, melody)
+    steps = ChordSteps.of(grid, keys, melody).told(restless=Character.restless)
     minor, rng = steps.cue("minor"), np.random.default_rng(seed or 0)
     fits = steps.tune[:, :12] @ TRIAD_TONES.T
-    biases = weights.chord_tones * fits - weights.foreign * ~IN_KEY[minor]
+    biases = WEIGHTS.chord_tones * fits - WEIGHTS.foreign * ~IN_KEY[minor]
     masks = np.ones(fits.shape, bool)
     if len(melody):
         last = int(steps.ticks[1:-1].searchsorted(melody.start[-1], "right"))
@@ -113,13 +117,18 @@ def chords_for(
         last, tonic = min(last, len(steps) - 1), _TONIC[minor[-1]]
         if TRIAD_TONES[tonic, (melody.pitch[-1] - steps.scales[last]) % 12]:
             masks[last:] = _only(tonic)
-    tokens = np.zeros((0, len(SIZES)), np.int64)
+    tokens, origins = np.zeros((0, len(SIZES)), np.int64), _first_sung(steps)
     while (first := len(tokens)) < len(steps):
-        ahead = slice(first, first + 2 * _CHUNK)
-        drafts, log_probs, _ = _drafts(steps, tokens, masks[ahead], biases[ahead], 0.8, rng, model)
-        gains = np.take_along_axis(biases[ahead], drafts[..., TRIAD].T, 1).sum(0)
-        chance = 0 if seed is None else 1.5 * rng.gumbel(size=_DRAFTS)
-        tokens = np.vstack([tokens, drafts[(log_probs + gains + chance).argmax(), :_CHUNK]])
+        at = np.arange(first, min(first + _CHUNK, len(steps)))
+        repeats = at[origins[at] < first]
+        biases[repeats, tokens[origins[repeats], TRIAD]] += WEIGHTS.repeat
+        drafts, _ = _drafts(steps, tokens, masks[at], biases[at], rng, model)
+        triads, lead_in = drafts[..., TRIAD], tokens[-4:, TRIAD]
+        halves = steps.cue("half")[first - len(lead_in) : at[-1] + 1]
+        scores = WEIGHTS.consensus * (triads[:, None] == triads).mean(1).sum(1)
+        scores += biases[at, triads].sum(1) + (seed is not None) * rng.gumbel(size=_DRAFTS)
+        scores -= [_rhythm_flaws(np.append(lead_in, draft), halves) for draft in triads]
+        tokens = np.vstack([tokens, drafts[scores.argmax()]])
     return steps.spans(_tidied(tokens, steps))
 
 
@@ -146,9 +155,9 @@ def draw_progressions(
         closes = section.kind == closing_kind([x.kind for x in sections])
         masks = _cadence(section.kind, len(halves), minor, closes)
         biases = np.tile(-WEIGHTS.foreign * ~IN_KEY[minor], (len(masks), 1))
-        drafts, log_probs, log_kept = _drafts(steps, tokens, masks, biases, 1.0, rng)
+        drafts, likely = _drafts(steps, tokens, masks, biases, rng)
         flaws = [_flaws(draft[:, TRIAD], halves, earlier) for draft in drafts]
-        best = drafts[(WEIGHTS.likelihood * log_probs + log_kept - flaws).argmax()]
+        best = drafts[(likely - flaws).argmax()]
         tokens, earlier = np.vstack([tokens, best]), [*earlier, best[:, TRIAD]]
     return steps.spans(_tidied(tokens, steps))
 
@@ -187,27 +196,39 @@ def _drafts(
     past: Ints,
     masks: Bools,
     biases: Floats,
-    temperature: float,
     rng: np.random.Generator,
     folder: PathLike | None = None,
-) -> tuple[Ints, Floats, Floats]:
-    """Tokens (drafts, steps, fields) for a step a mask; their likelihoods; and what masks kept."""
+) -> tuple[Ints, Floats]:
+    """Tokens (drafts, steps, fields), a step for each mask, and how likely each draft is.
+
+    That counts what the masks left in full, and the rest by `WEIGHTS.likelihood`.
+    """
     from descant.analysis.progressions.model import ChordDecoder
 
     decoder = ChordDecoder(chord_model(folder), steps, past, _DRAFTS)
-    drawn = sample(decoder, [TriadRule(masks, biases)], Sampling(temperature, min_p=0.02), rng)
-    columns = zip(
-        *((x.tokens, x.log_prob, x.log_kept) for x in islice(drawn, len(masks))), strict=True
-    )
-    tokens, log_probs, log_kept = (np.stack(column, 1) for column in columns)
-    return tokens, log_probs.sum(1), log_kept.sum(1)
+    rules = [TriadRule(masks, biases)]
+    drawn = list(islice(sample(decoder, rules, Sampling(min_p=0.02), rng), len(masks)))
+    likely = np.sum([WEIGHTS.likelihood * x.log_prob + x.log_kept for x in drawn], 0)
+    return np.stack([x.tokens for x in drawn], 1), likely
+
+
+def _first_sung(steps: ChordSteps) -> Ints:
+    """For each step, the first that has its tune around it and its place in the bar."""
+    heard, halves = unit_rows(steps.heard(np.arange(len(steps)))), steps.cue("half")
+    is_same = (heard @ heard.T > _SAME_TUNE) & (halves[:, None] == halves)
+    return np.asarray((is_same | np.eye(len(steps), dtype=bool)).argmax(1))
+
+
+def _rhythm_flaws(triads: Ints, halves: Ints) -> float:
+    held = runs(triads)
+    stuck = sum(max(len(run) - 4, 0) for run in held)
+    early = sum(len(run) > 1 and halves[run.start] for run in held)
+    return float(WEIGHTS.stuck * stuck + WEIGHTS.early * early)
 
 
 def _flaws(triads: Ints, halves: Ints, earlier: list[Ints]) -> float:
-    held, middle = runs(triads), len(triads) // 2
-    cost = WEIGHTS.few_chords * max(min(4, middle) - len(set(triads.tolist())), 0)
-    cost += WEIGHTS.stuck * sum(max(len(run) - 4, 0) for run in held)
-    cost += WEIGHTS.early * sum(len(run) > 1 and halves[run.start] for run in held)
+    middle, cost = len(triads) // 2, _rhythm_flaws(triads, halves)
+    cost += WEIGHTS.few_chords * max(min(4, middle) - len(set(triads.tolist())), 0)
     cost -= WEIGHTS.period * (middle >= 8 and (triads[:4] == triads[middle : middle + 4]).all())
     for other in earlier:
         same = triads[: len(other)] == other[: len(triads)]

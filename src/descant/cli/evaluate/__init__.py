@@ -275,6 +275,16 @@ def songs(
 
 
 @command.command()
+def chords(corpus: SongFolder, count: Count = 60, model: Model = None) -> None:
+    """The chord model's loss, and its chords for unseen melodies beside their own."""
+    from descant.evaluation.chords import harmonizing, losses
+    from descant.training.corpora.songs import SongCorpus
+
+    songs = SongCorpus(corpus)
+    say_json({"loss": losses(songs, count, model)} | harmonizing(songs, count, model))
+
+
+@command.command()
 def vocal_steering(
     corpus: SongFolder,
     count: Count = 60,

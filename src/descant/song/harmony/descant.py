@@ -21,6 +21,7 @@ _LIFT = 6  # semitones above the lead's line
 _SHARED_ONSETS = 6.0  # the cost of a rhythm that is all the lead's
 _SHORT_NOTE = 1.0  # of a note that lasts less than a quarter
 _SHORT_ENDING = 2.0  # a quarter, by which the last note is short of a dotted quarter
+_HELD_WEAK = 1.5  # a quarter, by which an unstressed syllable in mid-line outlasts one
 _ODD_ONSET = 1.0  # of one that is neither on an eighth nor the lead's
 _OVERHANG = 6  # sixteenths that it may hold on after the lead
 _MELODY_SHARE = 0.3  # of the score that a lead's draft would have
@@ -46,7 +47,7 @@ class DescantDrafter:
     ) -> list[tuple[Line, float]]:
         """Lines to sing over one of the lead's, each with its cost. It has none if it is short."""
         asked, theirs = self._constraints(lead, Line(words)), notes_of([lead])
-        grid = self.scorer.grid
+        grid, quarter = self.scorer.grid, self.counterpoint.song.backing.ticks_per_quarter
         if asked.shortest < 1:
             return []
         sampler = LineSampler(self.generator, self.scorer.band, asked.register, self.scorer, rng)
@@ -60,6 +61,8 @@ class DescantDrafter:
             cost = _SHARED_ONSETS * shared.mean() + _ODD_ONSET * odd.sum()
             cost += _SHORT_NOTE * (quarters < 1).sum() + _SHORT_ENDING * max(1.5 - quarters[-1], 0)
             line = sung(asked.line, tune, grid).with_each_note(partial(replace, velocity=velocity))
+            weak = (x.notes for x in line.syllables[:-1] if not x.stress)
+            cost += _HELD_WEAK * sum(max((x[-1].end - x[0].start) / quarter - 1, 0) for x in weak)
             drafts.append((line, cost - _MELODY_SHARE * self.scorer.score(tune, asked)))
         return drafts
 

@@ -29,6 +29,7 @@ FORM = "kind", "place", "left"
 @dataclass(frozen=True)
 class ChordData:
     traditional: tuple[str, ...] = ()  # the sources that hold hymns, folk songs and art songs
+    songs: int | None = None  # the most to train on; hearing their chords takes a while
     tune_share: float = 0.5  # of the examples; the rest are chords alone
     untold_share: float = 0.3  # how often the form, or any other cue that may be, is withheld
 
@@ -67,6 +68,13 @@ class SongChords:
         return model_inputs(steps, own, self.tokens[own - 1]) | targets
 
 
+def one_version_each(corpus: SongCorpus, split: Split, most: int | None = None) -> list[int]:
+    """The indices of different songs, spread evenly over the corpus."""
+    indices = list({corpus.abouts[i]["song"]: i for i in corpus.indices(split)}.values())
+    count = min(most or len(indices), len(indices))
+    return [indices[i * len(indices) // count] for i in range(count)]
+
+
 class ChordTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
@@ -74,14 +82,13 @@ class ChordTask(Task):
         self.data, corpus = settings(ChordData, recipe.data, "[data]"), SongCorpus(recipe.corpus)
         self.songs, self.chances = dict[Split, list[SongChords]](), dict[Split, np.ndarray]()
         for split in SPLITS:
-            indices = corpus.indices(split)
+            indices = one_version_each(corpus, split, self.data.songs)
             self.songs[split] = [
                 SongChords.of(corpus[i], corpus.abouts[i]["source"] in self.data.traditional)
                 for i in progress.each("Hearing chords", indices)
             ]
             lengths = np.minimum([len(song.steps) for song in self.songs[split]], 128)
-            weights = lengths / [corpus.abouts[i]["versions"] for i in indices]
-            self.chances[split] = weights / weights.sum()
+            self.chances[split] = lengths / lengths.sum()
 
     def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
         rows, context = [], self.model.shape.context
