@@ -17,6 +17,10 @@ def command(
         float | None, Option(help="Roughly the tempo that was sung, in quarter notes a minute.")
     ] = None,
     meter: Annotated[str | None, Option(help="4/4, 3/4 or 6/8.")] = None,
+    pickup: Annotated[
+        float | None,
+        Option(help="Quarter notes from the first note to the next bar line; 0 if it is on one."),
+    ] = None,
     key: Annotated[
         str | None, Option(help="The key signature, as in F#m. It moves no notes.")
     ] = None,

@@ -114,6 +114,7 @@ def _contents(path: Path, limit: limits.Limit) -> bytes:
         raise DescantError(
             f"Can't read {path}. It is audio, and notes, chords or words are needed here.",
             Advice("Write a vocal over it", command="sing"),
+            Advice("Or write down a hummed tune", command="transcribe"),
         )
     limit.check(len(data), f"Can't read {path}. It")
     return data

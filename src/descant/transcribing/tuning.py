@@ -8,11 +8,11 @@ from descant.transcribing.notes import SungNotes
 _STEPS = 10  # tunings in a semitone
 # How often a tune is on each semitone above the tonic of its major scale.
 _DEGREES = np.array([18, 0.5, 15, 0.8, 18, 8, 1, 16, 1, 13, 0.8, 7])
-_SPREAD = 0.2  # semitones by which a long note misses
+_SPREAD = 0.15  # semitones by which a long note misses
 _HASTE_SPREAD = 0.02  # and more for a short one: this over its seconds
-_DRIFT_COST = 2.0  # for a step of tuning from one note to the next, by its square
+_DRIFT_COST = 1.0  # for a step of tuning from one note to the next, by its square
 _KEY_CHANGE_COST = 12.0
-_OPENING_NOTES = 8
+_OPENING_NOTES = 4
 
 
 def in_tune(notes: SungNotes) -> Ints:
