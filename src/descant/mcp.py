@@ -23,6 +23,7 @@ from descant import saving
 from descant.analysis import analyze
 from descant.errors import Advice, DescantError, DescantWarning, for_python
 from descant.files import claim_names
+from descant.music.score import Score
 from descant.music.song import Song
 from descant.music.take import Take
 from descant.piano.accompany import chart_file
@@ -30,6 +31,7 @@ from descant.piano.plan import read_plan
 from descant.piano.request import split_steer
 from descant.song.harmonize import HarmonyRequest
 from descant.song.request import NewSongRequest, RevisionRequest, SongRequest
+from descant.transcribing import summary
 
 OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
@@ -46,6 +48,7 @@ OPTIONS: dict[str, Any] = {
 _OWN_KINDS: dict[str, dict[str, Any]] = {
     "suggest": {"line": int},
     "fill": {"bars": str, "seconds": str},
+    "transcribe": {"bpm": float, "meter": str, "pickup": float},
 }
 _INSTRUCTIONS = """descant sets words to music and sings them, and writes piano music.
 Write the words yourself: get a `brief`, `check` your answer and mend its faults, then `sing` or
@@ -66,6 +69,7 @@ def server_for(folder: Path) -> MCPServer:
     tools = [
         Tool.from_function(files),
         _tool(root, "analyze", analyze),
+        _tool(root, "transcribe", descant.transcribe, saves=True),
         _tool(root, "brief", descant.brief, *words),
         _tool(root, "check", descant.check_words, *words),
         _tool(root, "suggest", descant.suggest, SongRequest),
@@ -159,7 +163,11 @@ def _for_tools(advice: Advice) -> str:
     return f"{advice.action} with the `{tool}` tool." if tool else for_python(advice)
 
 
-def _saved(takes: list[Take], target: Path, root: Path) -> list[dict[str, Any]]:
+def _saved(takes: list[Take] | Score, target: Path, root: Path) -> list[dict[str, Any]]:
+    if isinstance(takes, Score):
+        with claim_names([target], 1) as [[path]]:
+            takes.save(path)
+        return [{"file": str(path.relative_to(root)), "heard": summary(takes)}]
     results = []
     with claim_names([target], len(takes)) as names:
         for take, [path] in zip(takes, names, strict=True):

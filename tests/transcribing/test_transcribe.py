@@ -1,14 +1,17 @@
 """Hummed tunes, through the real pitch tracker."""
 
+import anyio
 import av
 import numpy as np
 import pytest
 import soundfile
+from mcp import Client
 
 import descant
 from descant import DescantError, DescantWarning, limits
 from descant.analysis import Analysis
 from descant.evaluation.humming import STYLES, against_melody, hum
+from descant.mcp import server_for
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.song.revise import open_song
@@ -71,6 +74,17 @@ def test_the_command_reads_what_phones_save(tmp_path, run, name, codec):
     assert status == 0 and "15 notes in 5 bars of 4/4, in G major at 100 bpm" in said
     assert_is_the_tune(descant.read(tmp_path / "tune.mid"))
     assert descant.read(tmp_path / "tune.musicxml").parts[0].notes.pitch.tolist() == [*PITCHES]
+
+
+def test_an_assistant_can_transcribe(memo):
+    async def call():
+        async with Client(server_for(memo.parent)) as client:
+            asked = {"file": memo.name, "output": "tune.mid", "pickup": 1, "meter": "4/4"}
+            return (await client.call_tool("transcribe", asked)).structured_content["result"]
+
+    (result,) = anyio.run(call)
+    assert "G major" in result["heard"]
+    assert_is_the_tune(descant.read(memo.parent / result["file"]))
 
 
 def test_what_the_user_states_is_kept_in_later_work(memo, tmp_path):
@@ -166,8 +180,10 @@ def test_a_wrong_option_is_refused_before_the_file_is_read(asked):
 
 
 def test_the_measures_of_a_plain_tune_are_high(tmp_path):
-    start, end = (480 * np.array([QUARTERS, QUARTERS + LENGTHS])).astype(int)
-    Score((Part(Notes(start, end, PITCHES, 0 * PITCHES + 80)),)).save(tmp_path / "tune.mid")
+    rows = np.c_[480 * QUARTERS, 480 * (QUARTERS + LENGTHS), [50, *PITCHES[1:]], 0 * PITCHES + 80]
+    twice = Notes.of(np.r_[rows, rows + np.array([7680, 7680, 0, 0])])
+    Score((Part(twice),)).save(tmp_path / "tune.mid")
+    (tmp_path / "key_audio.txt").write_text("0 16 G:maj")
     figures = against_melody(Source(tmp_path / "tune.mid", "tunes", "validation"))
-    assert min(figures[x] for x in ("notes", "tempo", "note_values", "bar_lines")) > 0.8, figures
+    assert min(figures[x] for x in ("notes", "key", "tempo", "note_values", "bar_lines")) > 0.8
     assert sum(figures[f"notes_{style}"] == figures["notes"] for style in STYLES) == 1

@@ -29,14 +29,10 @@ def command(
     """Write down a hummed or sung tune, with its key, tempo and bars."""
     from descant.audio import AudioOptions
     from descant.cli.outputs import plan_outputs, save_files
+    from descant.transcribing import summary
 
     plan = plan_outputs(output, [recording], force=force, has_vocal=False)
     score = descant.transcribe(**options.keywords(descant.transcribe, locals()))
-    time = score.meters[0]
-    say(
-        f"{len(score.parts[0].notes)} notes in {score.grid.bars} bars of"
-        f" {time.numerator}/{time.denominator}, in {score.keys[0].key.name}"
-        f" at {score.tempo.tempos[0].bpm:.0f} bpm"
-    )
+    say(summary(score))
     with plan.claim() as [paths]:
         save_files(dict.fromkeys(paths, score), AudioOptions())

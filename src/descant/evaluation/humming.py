@@ -9,11 +9,14 @@ from mir_eval.transcription import match_note_onsets, precision_recall_f1_overla
 from scipy.ndimage import gaussian_filter1d
 from scipy.signal import fftconvolve, lfilter
 
+from descant.analysis.keys import find_key
 from descant.analysis.tune import top_line
 from descant.arrays import Bools, Floats, Ints
 from descant.formats.midi.editing import main_bpm
+from descant.music.keys import Key
 from descant.music.score import Score
 from descant.training.corpora.sources import Source
+from descant.transcribing import written
 from descant.transcribing.notes import RATE, PitchTrack, SungNotes
 from descant.transcribing.rhythm import PULSES, Rhythm
 from descant.transcribing.tuning import in_tune
@@ -36,6 +39,7 @@ class Performance:
     quarters: Floats  # of each onset
     on_bar_line: Bools
     bpm: float
+    semitones: int  # from the score's pitch
 
     @classmethod
     def of(cls, score: Score, style: Style, random: np.random.Generator) -> Self:
@@ -51,10 +55,11 @@ class Performance:
         is_joined = np.append(start[1:] - end[:-1] < 0.15, False)
         start = np.sort(start + random.normal(0, 0.02, len(start)))
         end = np.where(is_joined, np.roll(start, -1), np.maximum(end, start + 0.1))
-        pitch = notes.pitch + random.integers(48, 68) - int(np.median(notes.pitch))
+        semitones = int(random.integers(48, 68)) - int(np.median(notes.pitch))
+        pitch = notes.pitch + semitones
         samples = _in_a_room(hum(start, end, pitch, style, random), random)
         on_line = np.isin(quarters, score.grid.bar_quarters)
-        return cls(samples, start, end, pitch, quarters, on_line, 60 / lengths.mean())
+        return cls(samples, start, end, pitch, quarters, on_line, 60 / lengths.mean(), semitones)
 
 
 def against_melody(source: Source) -> dict[str, float]:
@@ -80,11 +85,20 @@ def against_melody(source: Source) -> dict[str, float]:
         "notes": notes,
         **{f"notes_{x}": notes if x == style else np.nan for x in STYLES},
         "notes_or_a_semitone_off": max(flat, notes, sharp),
+        "key": _has_key(written(sung, rhythm), source, true.semitones),
         "tempo": abs(octaves) < 0.07,
         "tempo_or_double_or_half": abs(octaves - round(octaves)) < 0.07,
         "note_values": np.isclose(lengths, np.diff(rhythm.pulses[ours])).mean(),
         "bar_lines": 2 * (lines & found).sum() / max(lines.sum() + found.sum(), 1),
     }
+
+
+def _has_key(score: Score, source: Source, semitones: int) -> float:
+    """Against the first key of POP909's annotation, where there is one."""
+    if not (path := source.path.with_name("key_audio.txt")).exists():
+        return np.nan
+    annotated = Key.parse(path.read_text().split()[2].replace(":", " "))
+    return find_key(score) == annotated.transposed(semitones)
 
 
 def hum(

@@ -81,6 +81,15 @@ def written(sung: SungNotes, rhythm: Rhythm) -> Score:
     return Score((Part(notes, "Melody"),), tempo, (rhythm.meter,))
 
 
+def summary(score: Score) -> str:
+    """What was heard in a transcribed tune, for the user to check."""
+    meter, bpm = score.meters[0], score.tempo.tempos[0].bpm
+    return (
+        f"{len(score.parts[0].notes)} notes in {score.grid.bars} bars of"
+        f" {meter.numerator}/{meter.denominator}, in {score.keys[0].key.name} at {bpm:.0f} bpm"
+    )
+
+
 def _hear(path: PathLike, is_surely_sung: bool) -> SungNotes:
     """The file's notes, unless it holds silence, noise or speech."""
     samples = read_samples(path, RATE, limit=limits.HEARD_SECONDS)
