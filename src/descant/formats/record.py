@@ -94,11 +94,12 @@ def with_record(score: Score, work: Score | Song | Take) -> Score:
             "anchors": None if isinstance(music, Song) else span_anchors(score, work.spans),
         }
         record.pop("song", None)  # A piece that goes on from a song is no longer that song.
-    if isinstance(work, Take) or "bars" in record:
+    has_facts = isinstance(work, Take) or bool(score.own_grid)
+    if has_facts or "bars" in record:
         record["bars"] = None if isinstance(music, Song) else bar_anchors(score)
     if isinstance(music, Song):
         record["song"] = _song(music)
-    elif not (isinstance(work, Take) or record["harmony"] or entry or read_record(score)):
+    elif not (has_facts or record["harmony"] or entry or read_record(score)):
         return score
     return replace(score, record=json.dumps(record, separators=(",", ":"), default=_plain))
 
