@@ -20,6 +20,18 @@ _REVISIONS = {
 _ESSENTIAL = (".json", ".onnx", ".safetensors")  # Patterns with other endings may match nothing.
 
 
+def cached(repository: str, patterns: Sequence[str]) -> Path | None:
+    """The folder that `download` would give, if that needs no network."""
+    from huggingface_hub import snapshot_download
+
+    snapshot = partial(snapshot_download, repository, allow_patterns=[*patterns])
+    for revision in _revisions(repository):
+        if _is_listed(repository, revision):
+            with suppress(OSError):
+                return Path(snapshot(revision=revision, local_files_only=True))
+    return None
+
+
 def download(repository: str, patterns: Sequence[str], what: str) -> Path:
     """The folder that holds the files of `repository` matching `patterns`.
 
@@ -30,14 +42,11 @@ def download(repository: str, patterns: Sequence[str], what: str) -> Path:
     from httpx2 import HTTPError
     from huggingface_hub import errors, snapshot_download
 
+    if folder := cached(repository, patterns):
+        return folder
     snapshot = partial(snapshot_download, repository, allow_patterns=[*patterns])
-    revisions = [_REVISIONS[repository], "main"] if repository in _REVISIONS else ["main"]
-    for revision in revisions:
-        if _is_listed(repository, revision):
-            with suppress(OSError):
-                return Path(snapshot(revision=revision, local_files_only=True))
     task, cause = f"Downloading {what}", "the Hugging Face Hub didn't deliver it"
-    for revision in revisions:
+    for revision in _revisions(repository):
         try:
             folder = Path(snapshot(revision=revision, tqdm_class=_bar(task)))
         except (errors.HFValidationError, errors.RepositoryNotFoundError) as error:
@@ -58,6 +67,10 @@ def download(repository: str, patterns: Sequence[str], what: str) -> Path:
         f"Can't download {what} ({repository}): {cause}. "
         "Only its first use needs the network; check the connection and try again."
     )
+
+
+def _revisions(repository: str) -> list[str]:
+    return [_REVISIONS[repository], "main"] if repository in _REVISIONS else ["main"]
 
 
 def _is_listed(repository: str, revision: str) -> bool:

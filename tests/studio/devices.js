@@ -19,11 +19,12 @@ window.play = (notes, zero) => {
 };
 window.isListening = () => Boolean(keyboard.onmidimessage);
 
-// When the page's first click is heard, which is all that a player has to go by.
+// When the page's clicks are heard, which is all that a player has to go by.
+window.clicks = [];
 const start = OscillatorNode.prototype.start;
 OscillatorNode.prototype.start = function (time) {
   const { currentTime, outputLatency } = this.context;
-  if (time) window.firstClick ??= performance.now() + 1000 * (time - currentTime + outputLatency);
+  if (time) clicks.push(performance.now() + 1000 * (time - currentTime + outputLatency));
   start.call(this, time);
 };
 

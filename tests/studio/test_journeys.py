@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 import httpx2
+import numpy as np
 import pytest
 import soundfile
 from browsing import PROGRAMS, Server, launched, visiting
@@ -26,7 +27,7 @@ CHORDS = "Tempo: 120\nVerse: | C | Am | F | G |\nChorus: | F | G | C | C |"
 WORDS = "[Verse]\nThe ferry leaves at nine\nI watch it from the shore\n\n[Chorus]\nCome home\n..."
 MARKUP = "<img src=x onerror=alert(1)>"
 IS_SETTLED = """() => document.querySelector(".notice.error") ||
-    document.querySelector("#saved").textContent == "Saved" &&
+    document.querySelector("#saved")?.textContent == "Saved" &&
     !document.querySelector("[aria-busy=true]")"""
 
 
@@ -166,6 +167,7 @@ def test_a_song_is_written_sung_and_reworked(page):
     page.get_by_label("Words", exact=True).fill("I see it from the <door")
     edit(page, lambda: page.keyboard.press("Enter"), "reworking line 2")
     expect(lines.nth(1)).to_have_text("I see it from the <door")
+    expect(lines.nth(1).locator(".sung").first).to_have_text("I")  # It plays unasked.
     lines.nth(2).click()
     page.get_by_label("Topic for new words").fill("the sea at night")
     edit(page, button(page, "New words").click, "reworking line 3")
@@ -548,8 +550,7 @@ def test_a_piece_is_edited_filled_looped_and_printed(desk):
 
 
 def test_a_song_from_words_alone_is_edited_suggested_for_and_harmonized(desk):
-    page, asked = desk, []
-    page.on("request", lambda request: asked.append(request.url))
+    page = desk
     page.get_by_label("Words or chords").fill(WORDS.removesuffix("...") + "Come home to me")
     button(page, "Start the song").click()
     edit(page, lambda: page.get_by_label("Band").select_option("folk"), "the change of band")
@@ -557,7 +558,6 @@ def test_a_song_from_words_alone_is_edited_suggested_for_and_harmonized(desk):
     lines, box = page.locator(".line"), page.get_by_label("Words", exact=True)
     lines.nth(1).click()
     expect(page.locator("#syllables")).to_have_text("6 of 6 syllables")
-    assert not any(url.endswith("/voices") for url in asked)  # Only playing downloads one.
     box.fill("Remember it")
     expect(page.locator("#scansion b")).to_contain_text(["mem"])
     expect(page.locator("#syllables")).to_contain_text("It has 4 syllables")
@@ -595,63 +595,101 @@ def test_a_song_from_words_alone_is_edited_suggested_for_and_harmonized(desk):
     edit(page, button(page, "Sing above").click, "the harmony")
     expect(page.get_by_label("Part to edit")).to_contain_text("Harmony above")
 
+    before = stored(page, "song")
+    button(page, "Tune").click()
+    chord = page.locator(".panel .bars input").first
+    chord.fill("F#m7")
+    edit(page, lambda: chord.press("Enter"), "the change of chords")
+    after = stored(page, "song")
+    assert "F#m7" in [x["name"] for x in after["chords"]] and after["notes"] != before["notes"]
+    assert after["sections"] == before["sections"]
 
-def test_ideas_are_played_in_hummed_and_sung_over_a_recording(desk, server, tmp_path):
-    page, tune = desk, [60, 62, 64, 65, 67, 65, 64, 62, 60]
+    button(page, "Chorus 1").click()
+    button(page, "Words").click()
+    page.get_by_label("Hook").fill("Harbour")
+    page.get_by_label("Tone").fill("wry")
+    page.get_by_label("Rhyme").select_option("none")
+    with page.expect_request(lambda x: '"revise"' in (x.post_data or "")) as asked:
+        button(page, "New words").click()
+    expect(page.locator(".line i").first).to_be_visible()  # as it is written
+    song = stored(page, "song")
+    assert (song["title"], song["tone"]) == ("Harbour", "wry")
+    assert "harbour" in song["sheet"].lower() and asked.value.post_data_json["rhyme"] == "none"
 
-    def record(way, perform, clicks=True):
-        page.goto(server.url)
-        button(page, way).click()
-        if not clicks:
-            button(page, "Click").click()
-        page.evaluate("tune => { window.tune = tune }", tune)
-        button(page, "Record").click()
-        expect(button(page, "Stop")).to_be_visible()
-        perform()
-        button(page, "Stop").click()
-        button(page, "Use it").click()
-        expect(page.locator(".roll canvas")).to_be_visible()
+
+TUNE = [60, 62, 64, 65, 67, 65, 64, 62, 60]
+
+
+def record(page, way, perform, clicks=True):
+    page.get_by_title("All your work").click()
+    button(page, way).click()
+    if not clicks:
+        button(page, "Click").click()
+    page.evaluate("tune => { window.tune = tune }", TUNE)
+    button(page, "Record").click()
+    expect(button(page, "Stop")).to_be_visible()
+    perform()
+    button(page, "Stop").click()
+    button(page, "Use it").click()
+    expect(page.locator(".roll canvas")).to_be_visible()
+
+
+def test_a_tune_is_played_in_to_a_click_and_a_prime_without_one(desk):
+    page = desk
 
     def play(starts, zero):
         page.wait_for_function(f"() => isListening() && {zero}")
-        notes = [[start, 0.5, pitch] for start, pitch in zip(starts, tune, strict=True)]
+        notes = [[start, 0.5, pitch] for start, pitch in zip(starts, TUNE, strict=True)]
         page.evaluate(f"notes => play(notes, {zero})", notes)
 
-    # To a click of 100, with a pickup in the count-in.
-    record(
-        "Play a tune in", lambda: play([0.6 * beat for beat in range(3, 12)], "window.firstClick")
-    )
-    played = stored(page, "backing")["notes"]
-    assert [(round(x[0] / 240), x[2]) for x in played] == [
-        *zip(range(12, 48, 4), tune, strict=True)
-    ]
+    beats = [0.6 * beat for beat in range(3, 12)]  # with a pickup in the count-in
+    record(page, "Play a tune in", lambda: play(beats, "window.clicks[0]"))
+    played = [(round(x[0] / 240), x[2]) for x in stored(page, "backing")["notes"]]
+    assert played == [*zip(range(12, 48, 4), TUNE, strict=True)]
     button(page, "My words").click()
     page.get_by_label("Words").fill("Down to the harbour we go tonight")
     edit(page, button(page, "Write the song").click, "writing the song")
     song = stored(page, "song")
-    assert [x[2] for x in song["sung"]] == tune and song["notes"]
+    assert [x[2] for x in song["sung"]] == TUNE and song["notes"]
 
     freely = [0, 0.71, 1.33, 2.1, 3.05, 3.6, 4.37, 5.2, 6.11]
-    record("Play it in", lambda: play(freely, "1000"), clicks=False)
+    record(page, "Play it in", lambda: play(freely, "1000"), clicks=False)
     assert descant.read(download(page, "MIDI").path()).played().start.round(2).tolist() == freely
 
-    record("Hum it", lambda: page.wait_for_function("() => window.hasHummed"))
-    assert [pitch for pitch, _ in groupby(x[2] for x in stored(page, "piece")["notes"])] == tune
+
+def test_a_hummed_tune_is_barred_anew_and_accompanied(desk):
+    page = desk
+    record(page, "Hum it", lambda: page.wait_for_function("() => window.hasHummed"))
+    assert [pitch for pitch, _ in groupby(x[2] for x in stored(page, "piece")["notes"])] == TUNE
+    button(page, "Listen again").click()
+    page.get_by_label("Tempo").fill("100")
+    page.get_by_label("Time").select_option("3/4")
+    edit(page, button(page, "Listen").click, "listening again")
+    assert np.diff(stored(page, "piece")["bars"]) == pytest.approx(1.8)
     button(page, "Accompany").click()
     page.locator("#takes").select_option("1")
     edit(page, button(page, "Get 1 take").click, "new takes")
     edit(page, button(page, "Keep take 1").click, "keeping take 1")
     expect(page.get_by_label("Part to edit")).to_contain_text("Accompaniment")
 
+
+def test_a_song_is_sung_over_a_recording_whose_bars_are_corrected(desk, tmp_path):
+    page = desk
     splice(BAND, [range(4, 16)]).save(beat := tmp_path / "beat.mp3")
-    page.goto(server.url)
     page.locator(".song input[type=file]").set_input_files(beat)
+    beats = stored(page, "backing")["beats"]
+    button(page, "Listen again").click()
+    page.get_by_label("A bar starts at second").fill(f"{beats[9]:.2f}")
+    edit(page, button(page, "Listen").click, "listening again")
+    assert abs(np.array(stored(page, "backing")["bars"]) - beats[9]).min() < 0.05
     button(page, "My words").click()
     page.get_by_label("Words").fill("Come home to me")
     edit(page, button(page, "Write the song").click, "writing the song")
     song = stored(page, "song")
     assert not song["notes"] and len(song["waveform"]["peaks"]) > 20 * song["waveform"]["rate"]
     button(page, "Hum").click()
+    press(page, "c Space")
+    page.wait_for_function("() => clicks.length > 1")
+    assert np.diff(page.evaluate("clicks"))[0] == pytest.approx(1000 * np.diff(beats)[9], abs=60)
     press(page, "Space")
-    expect(page.locator("#play")).to_have_attribute("data-state", "playing")
     assert download(page, "Your recording").path().read_bytes() == beat.read_bytes()

@@ -1,14 +1,19 @@
 """Notes edited by hand, locks and takes: whatever is generated afterwards respects them."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from chat_server import chat_server
-from sample_backings import QUARTER
+from sample_backings import BAND, QUARTER
 from sample_song import sample_song
 from studio.driving import BAR, Tab, answer, duet, lines_of, upload
 
+import descant
+from descant.analysis import Analysis
+from descant.audio.voice import speech
 from descant.config import Config
+from descant.music.editing import splice
 
 WORDS = "[Verse]\nThe ferry leaves at nine\nI watch it go\n\n[Chorus]\nCome home to me\nCome home"
 
@@ -147,3 +152,47 @@ def test_a_copy_has_the_whole_history_and_goes_its_own_way(client):
     assert copy.do("step", by=-1)["song"] == before
     (entry,) = answer(client.get("works"))
     assert entry["title"] == "mine copy" and "harbour lights" in entry["words"]
+
+
+def test_only_playing_with_words_asks_for_a_voice(client, monkeypatch):
+    asked = []
+    monkeypatch.setattr(speech, "cached", lambda *_: None)
+    monkeypatch.setattr(speech, "download", lambda _, __, what: asked.append(what) or Path())
+    tab = Tab.of_example(client, "waltz.txt")
+    song = tab.do("write", lyrics="Come home", voice="male", seed=1)["song"]
+    assert tab.sound(song)["lacks_voices"]
+    hummed = answer(client.get(path := f"{tab.path}/clips/{song['clip']}/sound?hummed=1"))
+    tune = next(x for x in hummed["segments"] if x["stem"] == "vocal")
+    assert client.get(path.replace("?", f"/{tune['id']}?")).is_success
+    assert not hummed["lacks_voices"] and not asked
+    tab.result(client.post(f"{tab.path}/clips/{song['clip']}/voices"))
+    assert asked == ["the male voice"]
+
+
+def test_a_backing_is_analysed_once_for_all_its_songs(client, monkeypatch):
+    tab = Tab.of(client, "song", duet())
+    tab.do("correct", chords={3: "E7"})
+    tab.do("write", lyrics=WORDS, seed=1)
+    monkeypatch.setattr(Analysis, "of", None)
+    raised(tab, tab.do("write", lyrics=WORDS, seed=2)["song"]["sung"][0], "song")
+    assert tab.sound(tab.work["backing"])["segments"]
+
+
+def test_an_edit_moves_no_bar_line_of_a_piece_in_free_time(client):
+    tab = Tab.of_example(client, "prime.mid")
+    piece = tab.work["piece"]
+    edited = tab.do("notes", of="music", remove=[[*x, False] for x in piece["notes"][:40:2]])
+    assert edited["piece"]["bars"] == piece["bars"]
+
+
+def test_a_songs_recording_is_sought_in_the_studio_and_not_where_its_file_says(client, tmp_path):
+    splice(BAND, [range(4, 16)]).save(beat := tmp_path / "beat.flac")
+    (take,) = descant.write_song(beat, lyrics="Come home to me", seed=1)
+    alone = Tab.of(client, "song", take).work
+    assert "'beat.flac', which the studio doesn't have" in alone["notices"][0]["text"]
+    assert not (alone["song"]["waveform"] or alone["audio"])
+    Tab.of(client, "song", beat)
+    beat.unlink()
+    tab = Tab.of(client, "song", take)
+    assert tab.work["audio"] == "beat.flac" and tab.download(tab.work["song"], "wav", hummed=True)
+    assert b"<movement-title>beat<" in tab.download(tab.work["song"], "musicxml")

@@ -36,7 +36,7 @@ HUMMING_PROGRAM = 71  # clarinet, which has the range of both voices
 OTHER_VOICE_GAIN = 0.55  # 5 dB under the lead, whose words come first
 _MOST_UNACCOMPANIED_SECONDS = 4.0  # A last note may outlast the recording.
 _SAME_LENGTH_SECONDS = 1.0
-_ADDED_PARTS_DB = -2.0  # against the recording that they join
+ADDED_PARTS_DB = -2.0  # against the recording that they join
 
 MOST_BALANCE_DB = 24
 
@@ -192,7 +192,7 @@ def _band(backing: Score, options: AudioOptions) -> Floats:
     if backing.recording and (path := _own_file(backing, options)):
         own = backing_samples(backing.recording, path)
         added = play(backing.written, options.soundfont)
-        if np.isfinite(gain_db := loudness(own) + _ADDED_PARTS_DB - loudness(added)):
+        if np.isfinite(gain_db := loudness(own) + ADDED_PARTS_DB - loudness(added)):
             own = _padded(own, max(len(own), len(added)))
             own[: len(added)] += added * 10 ** (gain_db / 20)
         return own
@@ -230,16 +230,20 @@ def solo(song: Song, part: VocalPart, hummed: bool = False) -> Song:
     return Song(song.backing, (Section("verse", range(0), lines),), voice, vocal_range=span)
 
 
+def hummed_tune(song: Song) -> Score:
+    """The lead on an instrument, in the backing's tuning."""
+    high, low = divmod(8192 + round(40.96 * song.backing.cents), 128)
+    bend = Event(0, 0, bytes((0xE0, low, high)))
+    return Score((Part(song.notes, program=HUMMING_PROGRAM),), song.backing.tempo, events=(bend,))
+
+
 def _voice(song: Song, options: AudioOptions) -> Floats:
     from descant.audio.band import play
 
     if not len(song.notes):
         return np.zeros(0, np.float32)
     if options.hummed:
-        tune = Part(song.notes, program=HUMMING_PROGRAM)
-        high, low = divmod(8192 + round(40.96 * song.backing.cents), 128)
-        bend = Event(0, 0, bytes((0xE0, low, high)))
-        return play(Score((tune,), song.backing.tempo, events=(bend,)), options.soundfont).mean(1)
+        return play(hummed_tune(song), options.soundfont).mean(axis=1)
     from descant.audio.voice.vocoder import sing
 
     return sing(song)

@@ -15,7 +15,7 @@ import numpy as np
 from descant.arrays import Floats
 from descant.audio import band, mix
 from descant.audio.files import RATE, backing_samples, resampled
-from descant.audio.render import HUMMING_PROGRAM, OTHER_VOICE_GAIN, AudioOptions, solo
+from descant.audio.render import ADDED_PARTS_DB, OTHER_VOICE_GAIN, AudioOptions, hummed_tune, solo
 from descant.formats.midi.messages import Sounds
 from descant.music.notes import Notes, TimedNotes
 from descant.music.recording import Recording
@@ -50,6 +50,7 @@ class Segment:
     end: float
     make: Callable[[], Floats] = field(compare=False, repr=False)
     gain: float = field(default=1.0, compare=False)
+    is_played: bool = False  # by the synthesiser, for which a MIDI instrument could stand in
 
 
 @lru_cache(maxsize=24)
@@ -63,10 +64,11 @@ def segments_of(music: Score | Song, options: AudioOptions) -> list[Segment]:
     song = music if isinstance(music, Song) else Song(music, ())
     behind_db = mix.VOCAL_LEAD_DB + 1 if len(song.notes) else 0
     recording, lufs = song.backing.recording, _LOUDEST_LUFS - behind_db
-    segments = _cut(recording, lufs) if recording else _played(song.backing, "band", lufs)
+    segments = _played(song.backing.written, "band", lufs + ADDED_PARTS_DB * bool(recording))
+    segments += _cut(recording, lufs) if recording else []
     others = [(solo(song, x, options.hummed), OTHER_VOICE_GAIN, x.pan) for x in song.other_voices]
     for voice, gain, pan in (song, 1.0, 0.0), *others:
-        tune = Score((Part(voice.notes, program=HUMMING_PROGRAM),), song.backing.tempo)
+        tune = hummed_tune(voice)
         own = _played(tune, "vocal", _LOUDEST_LUFS) if options.hummed else _sung(voice, pan)
         segments += [replace(x, gain=x.gain * gain) for x in own]
     return sorted(segments, key=lambda segment: segment.start)
@@ -93,7 +95,7 @@ def _played(score: Score, stem: Stem, lufs: float) -> list[Segment]:
         name = _id(stem, is_piano, b"".join(messages[:count]), times[:count], *notes)
         excerpt = partial(_excerpt, score, own, events[:count], times[:count], start)
         make = partial(_performed, excerpt, is_piano)
-        segment = Segment(name, stem, start, end + band.RING_SECONDS, make)
+        segment = Segment(name, stem, start, end + band.RING_SECONDS, make, is_played=True)
         faders = {data[:2]: data[2] for data in messages[:count] if data[0] >> 4 == 0xB}
         weights[segment] = sum(
             _power(x, part, faders) for x, part in zip(own, score.parts, strict=True)
@@ -123,9 +125,8 @@ def _cut(recording: Recording, lufs: float) -> list[Segment]:
         last = min(first + SECONDS * RATE + _FADE_FRAMES, frames)
         name = _id(recording.digest, recording.passages, first)
         make = partial(_faded, recording, first, last)
-        weights[Segment(name, "band", first / RATE, last / RATE, make)] = float(
-            abs(recorded(recording)[first:last:100]).sum()
-        )
+        segment = Segment(name, "band", first / RATE, last / RATE, make)
+        weights[segment] = float(abs(recorded(recording)[first:last:100]).sum())
     return _levelled(weights, lufs)
 
 

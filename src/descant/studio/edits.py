@@ -16,7 +16,6 @@ from descant.song.comping import comped
 from descant.song.request import NewSongRequest
 from descant.song.words.brief import Brief
 from descant.studio.store import MOST_TITLE, Clips, Id, Kind, Version, Work
-from descant.studio.views import analysis_of
 from descant.web.app import JSON_BYTES, Record
 
 BY_HAND = "the edit of notes"  # the label of such a version
@@ -88,8 +87,8 @@ class EditNotes(Edit):
         elif work.kind == "song":
             changes = self._of_backing(version, clips, *rows)
         else:
-            music = clips.add(with_notes(clips.read(version.music), *rows))
-            changes = {"music": music}
+            barred = clips.analysis(version.music).score  # so that no edit moves a bar line
+            changes = {"music": (music := clips.add(with_notes(barred, *rows)))}
         if version.but(**changes) == version:
             return work
         if work.kind == "song":
@@ -102,15 +101,15 @@ class EditNotes(Edit):
         version: Version, clips: Clips, removed: list[NoteRow], added: list[NoteRow]
     ) -> dict[str, str]:
         """The user's own notes are edited, and the corrections are made again on top."""
-        old, grid = clips.read(version.source), analysis_of(version, clips).grid
-        bars = {int(grid.bar_at(note.start)) + 1 for note in (*removed, *added)}
+        old = clips.analysis(version.source).score
+        bars = {int(old.grid.bar_at(note.start)) + 1 for note in (*removed, *added)}
         if typed := bars.intersection(version.corrections.chords):
             raise DescantError(f"Bar {min(typed)} plays typed chords. Empty it to edit its notes.")
         new = with_notes(old, removed, added)
         if len(new.parts) < len(old.parts):
             raise DescantError("To leave a whole part out, switch it off under Parts.")
         source = clips.add(new)
-        music = clips.add(Analysis.of(clips.read(source), version.corrections).score)
+        music = clips.add(clips.analysis(source, version.corrections).score)
         return {"source": source, "music": music}
 
 
@@ -213,10 +212,10 @@ class Correct(Edit):
             with blaming("key"):
                 new = replace(new, key=Key.parse(self.key).name if self.key else None)
         if self.sections:
-            new = replace(new, sections=_sections(analysis_of(work.version, clips), self.sections))
+            new = replace(new, sections=_sections(work.version.analysis(clips), self.sections))
         if new == replace(old, mute=list(old.mute)):
             return work
-        music = clips.add(Analysis.of(clips.read(source), new).score)
+        music = clips.add(clips.analysis(source, new).score)
         return work.edited(label="the correction", music=music, corrections=new)
 
 
@@ -229,14 +228,14 @@ class Arrange(Edit):
     swing: bool = False
 
     def apply(self, work: Work, clips: Clips) -> Work:
-        shown, said = analysis_of(work.version, clips), work.version.corrections
+        shown, said = work.version.analysis(clips), work.version.corrections
         if not shown.score.band:
             raise DescantError("This backing is played by its own parts, and not by a band.")
         band = NewSongRequest(band=self.band).band or ""
         straight = replace(shown, score=replace(shown.score, swing=False))
         source = clips.add(played_by(straight, band, self.swing))
         said = replace(said, chords={}, mute=())
-        music = clips.add(Analysis.of(clips.read(source), said).score)
+        music = clips.add(clips.analysis(source, said).score)
         return work.edited(label="the change of band", source=source, music=music, corrections=said)
 
 

@@ -33,6 +33,8 @@ _CONTROLS = {
     "track": "in the menu under the roll",
     "melody": "under Tune",
     "keep": "under Keep",
+    "bpm": "with “Listen again”",
+    "transcribe": "with “Hum a tune”",
     "revise": "in the Song tab",
     "sing": "in the Backing tab",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import starmap
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -30,8 +30,8 @@ from descant.song.request import NewSongRequest, Redo
 from descant.song.steering import lines_in, parse_steer
 from descant.song.writer import Kept, numbered
 from descant.studio.edits import BY_HAND, LAST_TICK, Edit, Name, rebased
+from descant.studio.opening import heard, naming
 from descant.studio.store import Clips, Id, Version, Work, lyric_bars_of
-from descant.studio.views import analysis_of
 
 MOST_SONG_TAKES = 8  # the latest
 
@@ -67,6 +67,39 @@ class ModelEdit(Edit):
     def finished(self, work: Work, clips: Clips, before: Version, changes: Changes) -> Work:
         """The result of running on `before` goes on top of whatever has been done meanwhile."""
         raise NotImplementedError
+
+
+class Listen(ModelEdit):
+    """Hear the work's recording or memo again, with its beats settled by the user."""
+
+    type: Literal["listen"]
+    title = "Listening"
+    name: str = ""  # the audio's, for messages. The work supplies it.
+    bpm: float | None = None
+    offset: float | None = None  # of a backing
+    meter: str | None = Field(None, max_length=8)  # of a tune, like `pickup`
+    pickup: float | None = None
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        if not work.audio:
+            raise DescantError("This work has no recording.")
+        return ModelEdit.apply(self.but(name=work.audio), work, clips)
+
+    def checker(self, clips: Clips) -> SteerCheck:
+        return lambda _: None
+
+    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
+        """Chords and sections were typed for the old bars, so only the key stays corrected."""
+        is_tune, said = not clips.read(version.source).recording, version.corrections
+        wanted = {"bpm", "meter", "pickup"} if is_tune else {"bpm", "offset"}
+        options = self.model_dump(include=wanted, exclude_none=True)
+        with naming(clips.recording, self.name):
+            source = clips.add(heard(clips.recording, self.name, is_tune, **options))
+        music = clips.add(clips.analysis(source, said := Corrections(said.key)).score)
+        return {"label": "listening again", "source": source, "music": music, "corrections": said}
+
+    def finished(self, work: Work, clips: Clips, before: Version, changes: Changes) -> Work:
+        return work.edited(**changes, **{"takes": (), "locks": ()} if work.kind == "piano" else {})
 
 
 class PianoEdit(ModelEdit):
@@ -149,9 +182,9 @@ class BarsEdit(PianoEdit):
     bars: tuple[int, int] | None = None  # the first and the last, from 1
     part: int | None = None
 
-    def _free(self, score: Score, version: Version) -> list[range]:
+    def _free(self, clips: Clips, version: Version) -> list[range]:
         """The runs of its bars that aren't locked, from 0."""
-        lines = Analysis.of(score).grid.bar_ticks
+        lines = clips.analysis(self.piece).grid.bar_ticks
         first, last = self.bars or (1, len(lines))
         is_free = [
             first <= bar <= last and not any(a <= middle < b for a, b in version.locks)
@@ -172,12 +205,11 @@ class FillBars(BarsEdit):
     def checker(self, clips: Clips) -> SteerCheck:
         score = clips.read(self.piece)
         gaps = Gaps.of(score, "{}-{}".format(*self.bars), None, self._track(score))
-        prime = gaps.region(gaps.prime.score, gaps.each[0], PianoRequest()).prime
-        return lambda steer: PianoRequest(steer).check(prime)
+        return lambda steer: gaps.check(PianoRequest(steer))
 
     def run(self, version: Version, clips: Clips, models: Models) -> Changes:
         def draw(score: Score, bars: object, part: object, **options: Any) -> list[Take]:
-            free = [f"{x.start + 1}-{x.stop}" for x in self._free(score, version)]
+            free = [f"{x.start + 1}-{x.stop}" for x in self._free(clips, version)]
             return descant.fill(score, bars=free, track=self._track(score), **options)
 
         return self._takes(draw, clips, models, "new takes")
@@ -195,7 +227,8 @@ class Accompany(BarsEdit):
         def draw(
             score: Score, bars: object, part: object, chords: str | None, **options: Any
         ) -> list[Take]:
-            free, lines = self._free(score, version), Analysis.of(score).grid.bar_ticks.tolist()
+            free = self._free(clips, version)
+            lines = clips.analysis(self.piece).grid.bar_ticks.tolist()
             with blaming("chords"):
                 chart = parse_chart(chords) if chords else None
             takes = descant.accompany(score, chords=chart, track=self._track(score), **options)
@@ -275,20 +308,13 @@ class Write(SongEdit):
     def arguments(
         self, version: Version, clips: Clips, models: Models
     ) -> tuple[Analysis | Score, dict[str, Any]]:
-        """The chart's sections are sung, unless a loop's one section is to be made into a form."""
-        shown, options = analysis_of(version, clips), self._options(models)
+        options = self._options(models)
         del options["melody"]
-        if self.melody is not None:
-            del options["form"], options["steer"]
-            return shown.score, options | {"melody": str(_number(shown.score, self.melody))}
-        lines = tuple(starmap(range, version.lyric_bars))
-        if not version.corrections.sections:  # A sheet's lines keep their chords, unless moved.
-            shown = replace(
-                shown, score=replace(shown.score, lyric_bars=lines), form=shown.sections
-            )
-        if sum(section.kind in SUNG_KINDS for section in shown.sections) > 1:
-            shown = replace(shown, corrected=shown.sections)
-        return shown, options
+        if self.melody is None:
+            return _to_sing_over(version.backing, clips), options
+        del options["form"], options["steer"]
+        score = version.analysis(clips).score
+        return score, options | {"melody": str(_number(score, self.melody))}
 
     def run(self, version: Version, clips: Clips, models: Models) -> Changes:
         backing, options = self.arguments(version, clips, models)
@@ -297,6 +323,17 @@ class Write(SongEdit):
         else:
             (take,) = descant.revise(backing, redo="words", **options)
         return {"label": "writing the song", "song": clips.add(take)}
+
+
+@lru_cache(maxsize=4)
+def _to_sing_over(backing: Version, clips: Clips) -> Analysis:
+    """The chart's sections are sung, unless a loop's one section is to be made into a form."""
+    shown, lines = backing.analysis(clips), tuple(starmap(range, backing.lyric_bars))
+    if not backing.corrections.sections:  # A sheet's lines keep their chords, unless moved.
+        shown = replace(shown, score=replace(shown.score, lyric_bars=lines), form=shown.sections)
+    if sum(section.kind in SUNG_KINDS for section in shown.sections) > 1:
+        shown = replace(shown, corrected=shown.sections)
+    return shown
 
 
 class DrawChords(SongEdit):
@@ -352,6 +389,7 @@ class Revise(Rework):
     redo: Redo | None = None
     keep: Kept | None = None
     repeats: bool = False
+    chords: dict[int, Annotated[str, Field(max_length=200)]] | None = None  # by bar, from 1
 
     def apply(self, work: Work, clips: Clips) -> Work:
         """Once its words are reworked, the next song is written to those."""
@@ -371,8 +409,8 @@ class Revise(Rework):
         assert isinstance(take.music, Song)
         if echoes := [i for i in locked if take.music.lines[i].words != song.lines[i].words]:
             take = replace(take, music=comped(take.music, song, echoes))
-        changed = "the change of voice" if self.voice else "the change of band"
-        label = f"reworking {self.place}" if self.redo else changed
+        changed = "voice" if self.voice else "chords" if self.chords else "band"
+        label = f"reworking {self.place}" if self.redo else f"the change of {changed}"
         return {"label": label, "song": clips.add(take)}
 
 
@@ -399,7 +437,15 @@ class Suggest(SongEdit):
 
 
 AnyModelEdit = Annotated[
-    Continue | RedoSection | FillBars | Accompany | Write | DrawChords | Revise | Harmonize,
+    Listen
+    | Continue
+    | RedoSection
+    | FillBars
+    | Accompany
+    | Write
+    | DrawChords
+    | Revise
+    | Harmonize,
     Discriminator("type"),
 ]
 read_model_edit = TypeAdapter[AnyModelEdit](AnyModelEdit).validate_python

@@ -1,13 +1,15 @@
 """New works: from notes, a chart, words alone, a recording or a voice memo."""
 
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
+from typing import Any
 
 import descant
 from descant import formats, saving
-from descant.errors import DescantError
+from descant.errors import DescantError, warn
 from descant.formats.audio import is_audio
 from descant.formats.sheets.blocks import classify
 from descant.music.note_edits import part_id
@@ -18,9 +20,16 @@ from descant.song.band import is_melody
 from descant.song.reading.recover import recover
 from descant.song.request import NewSongRequest
 from descant.studio.jobs import noticing
-from descant.studio.store import MOST_TITLE, Clips, Kind, Version, Work, lyric_bars_of
-
-RECORDING = "recording"  # the user's audio, beside a work's clips
+from descant.studio.store import (
+    MOST_TITLE,
+    RECORDING,
+    UNTITLED,
+    Clips,
+    Kind,
+    Version,
+    Work,
+    lyric_bars_of,
+)
 
 
 @dataclass(frozen=True)
@@ -35,14 +44,15 @@ class Upload:
         """The file is read under a name of the studio's own. Audio stays in the work."""
         suffix = next((x for x in saving.FORMATS if self.name.lower().endswith(x)), "")
         is_kept = is_audio(self.data)
-        path = clips.folder / (RECORDING if is_kept else f"upload{suffix}")
+        path = clips.recording if is_kept else clips.folder / f"upload{suffix}"
         path.write_bytes(self.data)
         with noticing() as notices:
             try:
-                words = self._words_alone(path)
-                score = self._score(path, words)
-            except DescantError as error:
-                error.cause = error.cause.replace(str(path), self.name or "the text")
+                with naming(path, self.name or "the text"):
+                    words = self._words_alone(path)
+                    score = self._score(path, words, clips)
+            except DescantError as error:  # There is no work to correct.
+                error.advice = tuple(x for x in error.advice if x.option != "bpm")
                 raise
             finally:
                 if not is_kept:
@@ -50,7 +60,8 @@ class Upload:
             title = self.title or PurePath(self.name).stem or score.title
             work = work_of(work_id, clips, self.kind, title, score, self.is_tune)
         drawn = {} if words is None else {"is_drawn": True}  # Its chords can be drawn again.
-        return work.but(notices=tuple(notices), form=work.form | drawn, audio=self.name * is_kept)
+        audio = score.recording.name if score.recording else self.name * is_kept
+        return work.but(notices=tuple(notices), form=work.form | drawn, audio=audio)
 
     def _words_alone(self, path: Path) -> str | None:
         """A song's text, if it has no chords. It may be empty."""
@@ -64,24 +75,47 @@ class Upload:
                     return text
         return None
 
-    def _score(self, path: Path, words: str | None) -> Score:
+    def _score(self, path: Path, words: str | None, clips: Clips) -> Score:
         if words is not None:
             request = NewSongRequest(lyrics=words or None)
-            return replace(
-                score := backing_for(request, request.seeds[0]), lyrics=words and score.lyrics
-            )
-        if not is_audio(self.data):
-            score = formats.read(path)
-            with suppress(DescantError):  # Where it is missing, playing says so.
-                if score.recording:
-                    shutil.copyfile(score.recording.find(), path.with_name(RECORDING))
-            return score
-        if self.is_tune or self.kind == "piano":
-            return descant.transcribe(path)
-        score = formats.as_backing(path)
-        return replace(
-            score, recording=score.recording and replace(score.recording, name=self.name)
-        )
+            score = backing_for(request, request.seeds[0])
+            return replace(score, lyrics=words and score.lyrics)
+        if is_audio(self.data):
+            return heard(path, self.name, self.is_tune or self.kind == "piano")
+        return _over_kept_audio(formats.read(path), clips)
+
+
+@contextmanager
+def naming(path: Path, name: str) -> Iterator[None]:
+    """In this block's errors and warnings, the studio's copy of a file goes by the user's name."""
+    with noticing() as notices:
+        try:
+            yield
+        except DescantError as error:
+            error.cause = error.cause.replace(str(path), name)
+            raise
+    for notice in notices:
+        warn(notice.text.replace(str(path), name))
+
+
+def heard(path: Path, name: str, is_tune: bool, **grid: Any) -> Score:
+    """The notes of a memo, or the bars and chords of a backing."""
+    score = descant.transcribe(path, **grid) if is_tune else formats.as_backing(path, **grid)
+    return replace(score, title="", recording=(x := score.recording) and replace(x, name=name))
+
+
+def _over_kept_audio(score: Score, clips: Clips) -> Score:
+    """A song's recording is sought among the other works', and never where its file says."""
+    if not (recording := score.recording):
+        return score
+    if found := next(filter(recording.is_at, clips.folder.parent.glob(f"*/{RECORDING}")), None):
+        shutil.copyfile(found, clips.recording)
+        return replace(score, recording=replace(recording, folders=()))
+    warn(
+        f"This song was written over {recording.name!r}, which the studio doesn't have. "
+        "To hear them together, open that file, and then the song again."
+    )
+    return replace(score.written, recording=None)
 
 
 def work_of(
@@ -100,7 +134,7 @@ def work_of(
     first = Version(
         label="", source=source, music=source, song=sung, lyric_bars=lyric_bars_of(score)
     )
-    work = Work(id=work_id, kind=kind, title=title[:MOST_TITLE] or "Untitled", versions=(first,))
+    work = Work(id=work_id, kind=kind, title=title[:MOST_TITLE] or UNTITLED, versions=(first,))
     form = {"source": "words", "lyrics": score.lyrics} if score.lyrics else {}
     if kind == "song" and not song and (is_tune or is_melody(score)):
         return work.but(form=form | {"melody": part_id(clips.read(source).pitched_parts[0])})

@@ -1,6 +1,7 @@
 """What is made of a work's clips: sound to play, pages to read, and files to download."""
 
 import os
+from base64 import b64encode
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from io import BytesIO
@@ -14,13 +15,17 @@ from descant.formats import as_score
 from descant.music.score import Score
 from descant.music.song import Song, Voice
 from descant.studio.store import Clips, Version, Work, id_of
-from descant.studio.views import analysis_of, messages_view
-from descant.web.app import NotFound
+from descant.studio.views import messages_view
+from descant.web.app import SHARED, NotFound
 
 if TYPE_CHECKING:
     from descant.audio.segments import Segment
 
 MOST_FILES = 48  # The latest are kept, so that each is made once.
+_PAGE_STYLE = """
+@font-face { font-family: Newsreader; font-weight: 200 800; src: url(data:font/woff2;base64,FONT) }
+svg svg { font-family: Newsreader, serif; font-optical-sizing: none }
+"""
 
 
 @dataclass(frozen=True)
@@ -35,20 +40,28 @@ class Rendering:
     @classmethod
     def of(cls, work: Work, clips: Clips, clip: str) -> "Rendering":
         versions = (work.version, *work.versions) if work.kind == "song" else ()
-        backing_of = next((x for x in versions if x.music == clip != x.song), None)
+        backing_of = next((x.backing for x in versions if x.music == clip != x.song), None)
         return cls(clips, clip, bool(versions) and not backing_of, backing_of)
 
     @property
     def music(self) -> Score | Song:
         if self.backing_of:
-            return analysis_of(self.backing_of, self.clips).score
+            return self.backing_of.analysis(self.clips).score
         return (self.clips.song if self.is_song else self.clips.read)(self.clip)
 
     @property
-    def voices(self) -> list[Voice]:
+    def missing_voices(self) -> list[Voice]:
+        """Those that must be downloaded before it can be sung."""
         if not isinstance(song := self.music, Song):
             return []
-        return sorted({song.voice, *(solo(song, part).voice for part in song.other_voices)})
+        from descant.audio.voice.speech import is_fetched
+
+        voices = {song.voice, *(solo(song, part).voice for part in song.other_voices)}
+        return sorted(voice for voice in voices if not is_fetched(voice))
+
+    def title(self, work: Work) -> str:
+        hook = self.clips.song(self.clip).title if self.is_song else ""
+        return work.printed_title(hook or self.clips.read(self.clip).title)
 
     def sound(self, hummed: bool, midi: bool) -> dict[str, Any]:
         """With `midi`, whatever isn't sung is left to the user's instruments."""
@@ -56,13 +69,13 @@ class Rendering:
         segments = list(self._segments(hummed).values())
         if midi:
             band = music.backing if isinstance(music, Song) and not hummed else as_score(music)
-            kept = ["vocal"] * (not hummed) + ["band"] * bool(band.recording)
-            segments = [x for x in segments if x.stem in kept]
+            segments = [x for x in segments if not x.is_played]
             messages = messages_view(band)
         listed = [
             {x: getattr(one, x) for x in ("id", "stem", "start", "end", "gain")} for one in segments
         ]
-        return {"segments": listed, "messages": messages, "voices": [] if hummed else self.voices}
+        is_mute = not hummed and bool(self.missing_voices)
+        return {"segments": listed, "messages": messages, "lacks_voices": is_mute}
 
     def segment(self, name: str, hummed: bool) -> bytes:
         """As WAV, in floats, since its level is still to be set."""
@@ -78,9 +91,12 @@ class Rendering:
 
     @lru_cache(maxsize=4)  # noqa: B019 (an instance is only names)
     def pages(self, title: str) -> list[str]:
+        """Each carries the studio's own serif, since a wider one would run the words together."""
         from descant.formats.engraving import svg_pages
 
-        return svg_pages(_titled(self.music, title))
+        font = b64encode((SHARED / "fonts/newsreader.woff2").read_bytes()).decode()
+        style = f"<style>{_PAGE_STYLE.replace('FONT', font)}</style></svg>"
+        return [x.removesuffix("</svg>") + style for x in svg_pages(_titled(self.music, title))]
 
     def file(self, folder: Path, suffix: str, sound: AudioOptions, title: str) -> str:
         """Its name in `folder`."""
@@ -105,5 +121,6 @@ class Rendering:
 
 def _titled(music: Score | Song, title: str) -> Score | Song:
     if isinstance(music, Song):
-        return replace(music, backing=replace(music.backing, title=title or music.backing.title))
-    return replace(music, title=title or music.title)
+        backing = replace(music.backing, title=title)
+        return replace(music, backing=backing, title=music.title and title)
+    return replace(music, title=title)

@@ -25,13 +25,17 @@ from descant.steering.feature import NOT
 from descant.studio.edits import Keep, Name, Wording
 from descant.studio.jobs import Job, for_the_page
 from descant.studio.model_edits import AnyModelEdit, Suggest, Write
-from descant.studio.opening import RECORDING, Upload
+from descant.studio.opening import Upload
 from descant.studio.renderings import Rendering
 from descant.studio.store import Id, Kind, Work
 from descant.studio.studio import AnyEdit, Studio
 from descant.web.app import Address, NotFound, Record, create_app
 
 _RENDERING = r"^[0-9a-f]{16}\.[a-z0-9]+$"
+_PAGE_HEADERS = {
+    "Content-Security-Policy": "sandbox; default-src 'none'; "
+    "style-src 'unsafe-inline'; font-src data:"
+}
 WATCH_SECONDS = 0.25  # the longest that a page waits for news of a job
 EXAMPLES: dict[str, tuple[Kind, str, str]] = {
     "prime.mid": ("piano", "Nocturne", "played freely"),
@@ -227,34 +231,36 @@ def segment(rendering: TheClip, name: Id, hummed: bool = False) -> Response:
 @api.post("/works/{work_id}/clips/{clip}/voices")
 def fetch_voices(studio: TheStudio, rendering: TheClip) -> Job:
     return studio.jobs.start(
-        "sound", "Fetching the voice", lambda: [*map(prepare, rendering.voices)]
+        "sound", "Fetching the voice", lambda: [*map(prepare, rendering.missing_voices)]
     )
 
 
 @api.post("/works/{work_id}/clips/{clip}/pages")
 def engrave(studio: TheStudio, work: TheWork, rendering: TheClip) -> Job:
     """Its result is how many there are."""
-    return studio.jobs.start("sound", "Engraving", lambda: len(rendering.pages(work.typed_title)))
+    return studio.jobs.start(
+        "sound", "Engraving", lambda: len(rendering.pages(rendering.title(work)))
+    )
 
 
 @api.get("/works/{work_id}/clips/{clip}/pages/{number}")
 def page(work: TheWork, rendering: TheClip, number: int) -> Response:
-    if not 1 <= number <= len(pages := rendering.pages(work.typed_title)):
+    if not 1 <= number <= len(pages := rendering.pages(rendering.title(work))):
         raise NotFound("The score has no such page.")
-    return Response(pages[number - 1], media_type="image/svg+xml")
+    return Response(pages[number - 1], media_type="image/svg+xml", headers=_PAGE_HEADERS)
 
 
 @api.post("/works/{work_id}/clips/{clip}/renderings/{suffix}")
 def render(studio: TheStudio, work: TheWork, rendering: TheClip, suffix: Name, sound: Sound) -> Job:
     options = AudioOptions(**sound.model_dump())
-    make = partial(rendering.file, studio.renderings, suffix, options, work.typed_title)
+    make = partial(rendering.file, studio.renderings, suffix, options, rendering.title(work))
     return studio.jobs.start("sound", "Making the file", make)
 
 
 @api.get("/works/{work_id}/recording")
 def recording(studio: TheStudio, work_id: Id) -> FileResponse:
     """The user's own audio, as it came."""
-    if not (path := studio.store.clips(work_id).folder / RECORDING).is_file():
+    if not (path := studio.store.clips(work_id).recording).is_file():
         raise NotFound("This work has no recording.")
     return FileResponse(path, headers={"Content-Disposition": "attachment"})
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from filelock import FileLock
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, TypeAdapter
 
 from descant import formats, limits, saving
 from descant.analysis import Analysis, Corrections
@@ -29,10 +29,14 @@ from descant.web.app import NotFound, Record
 FORMAT = 2
 MOST_VERSIONS = 200
 MOST_TITLE = 120  # characters
+UNTITLED = "Untitled"
 WAITING_JOBS = limits.Limit(32, "waiting jobs")
+RECORDING = "recording"  # the file of the user's audio, beside a work's clips
 
 Kind = Literal["piano", "song"]
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{16}$")]  # of a work, a clip, a job or a rendering
+
+_CORRECTIONS, _NONE = TypeAdapter(Corrections), Corrections()
 
 
 def new_id() -> str:
@@ -71,6 +75,15 @@ class Version(Record):
     @property
     def id(self) -> str:
         return id_of(self.model_dump_json().encode())
+
+    @property
+    def backing(self) -> Self:
+        """The same for all versions that differ only in their song."""
+        return self.but(label="", song=None, takes=(), notices=(), locks=())
+
+    def analysis(self, clips: "Clips") -> Analysis:
+        """Of the backing, as the chart shows it."""
+        return clips.analysis(self.source, self.corrections)
 
     def sung(self, clips: "Clips") -> Song:
         if self.song is None:
@@ -119,9 +132,10 @@ class Work(Record):
     def version(self) -> Version:
         return self.versions[self.position]
 
-    @property
-    def typed_title(self) -> str:
-        return self.title.strip() if self.is_renamed else ""
+    def printed_title(self, own: str) -> str:
+        """The music keeps any title of its `own` until one is typed."""
+        given = self.title.strip() if self.is_renamed or self.title != UNTITLED else ""
+        return given or own if self.is_renamed else own or given
 
     def edited(self, **changes: Any) -> Self:
         """With a new version: the present one, but for `changes`."""
@@ -171,6 +185,17 @@ class Clips:
         if not (song := recover(self.read(clip))):
             raise DescantError("The song has no sung words.")
         return song
+
+    def analysis(self, clip: str, corrections: Corrections = _NONE) -> Analysis:
+        return self._analysis(clip, _CORRECTIONS.dump_json(corrections))
+
+    @lru_cache(maxsize=16)  # noqa: B019
+    def _analysis(self, clip: str, corrections: bytes) -> Analysis:
+        return Analysis.of(self.read(clip), _CORRECTIONS.validate_json(corrections))
+
+    @property
+    def recording(self) -> Path:
+        return self.folder / RECORDING
 
 
 class Store:

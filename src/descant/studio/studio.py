@@ -5,12 +5,14 @@ from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import Discriminator
 
 from descant.errors import DescantError
+from descant.music.song import Voice
 from descant.studio.edits import (
     Arrange,
     Cancel,
@@ -23,7 +25,7 @@ from descant.studio.edits import (
     Wording,
 )
 from descant.studio.jobs import Job, Jobs, notice_of, noticing
-from descant.studio.model_edits import AnyModelEdit, Models, read_model_edit
+from descant.studio.model_edits import AnyModelEdit, Models, Write, read_model_edit
 from descant.studio.opening import Upload, work_of
 from descant.studio.store import Store, Work
 from descant.studio.views import View, music_view
@@ -75,7 +77,7 @@ class Studio:
         """A song work over a piece. Any words in the piece's file are no vocal of its."""
         score = self.store.clips(work.id).read(clip)
         markers = tuple(text for text in score.texts if text.kind == "marker")
-        backing = replace(score, texts=markers, record="")
+        backing = replace(score, texts=markers, record="", recording=None)
         begin = partial(work_of, kind="song", title=work.title, score=backing)
         return self.store.create(lambda *place: self._openable(begin(*place)))
 
@@ -111,6 +113,8 @@ class Studio:
         work = self.store.update(work_id, change)
         if isinstance(edit, Cancel):
             self.jobs.cancel(edit.job)
+        elif isinstance(edit, Write) and not work.form.get("hummed"):
+            self.jobs.start("sound", "Loading the voice", partial(_load, edit.voice or "female"))
         return work
 
     def jobs_of(self, work: Work) -> list[Job]:
@@ -157,3 +161,12 @@ class Studio:
         clips = self.store.clips(work.id)
         view = music_view(edit.apply(work, clips), clips)
         return view["song" if work.kind == "song" else "piece"]
+
+
+def _load(voice: Voice) -> None:
+    """So that a song sounds as soon as it is written. Only playing downloads a voice."""
+    from descant.audio.voice.speech import is_fetched, speaker
+
+    import_module("descant.audio.segments")
+    if is_fetched(voice):
+        speaker(voice)

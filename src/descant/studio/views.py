@@ -31,7 +31,7 @@ from descant.studio.store import Clips, Version, Work, id_of
 View = dict[str, Any]
 
 _DRAWN = CONTINUATION, ACCOMPANIMENT  # the parts that descant's piano adds
-_PEAKS_A_SECOND = 25
+_PEAK_RATE = 50  # a second
 
 
 def music_view(work: Work, clips: Clips) -> View:
@@ -42,13 +42,7 @@ def music_view(work: Work, clips: Clips) -> View:
         return {"piece": _piece(clips, version.music, is_take=False), "takes": takes}
     song = version.song and _song(clips, version.song)
     takes = [_song_take(clips, clip) for clip in version.takes]
-    return _backing(version, clips) | {"song": song, "takes": takes}
-
-
-@lru_cache(maxsize=16)
-def analysis_of(version: Version, clips: Clips) -> Analysis:
-    """Of the backing, as the chart shows it and as a song is written over it."""
-    return Analysis.of(clips.read(version.source), version.corrections)
+    return _backing(version.backing, clips) | {"song": song, "takes": takes}
 
 
 def messages_view(score: Score) -> list[tuple[float, ...]]:
@@ -68,7 +62,7 @@ def messages_view(score: Score) -> list[tuple[float, ...]]:
 @lru_cache(maxsize=16)
 def _parts(clips: Clips, source: str) -> list[View]:
     """All of the user's, whichever are muted."""
-    analysis = Analysis.of(clips.read(source))
+    analysis = clips.analysis(source)
     named = enumerate(zip(analysis.score.parts, part_names(analysis.score), strict=True), 1)
     return [
         {"number": number, "name": name, "is_guide": any(part is x for x in analysis.guides)}
@@ -79,7 +73,7 @@ def _parts(clips: Clips, source: str) -> list[View]:
 
 @lru_cache(maxsize=16)
 def _backing(version: Version, clips: Clips) -> View:
-    analysis = analysis_of(version, clips)
+    analysis = version.analysis(clips)
     report, parts = Report.of(analysis), _parts(clips, version.source)
     bars: list[list[str]] = [[] for _ in range(report.bars)]
     for chord in report.chords:
@@ -90,8 +84,7 @@ def _backing(version: Version, clips: Clips) -> View:
         {"name": x.name, "start": x.start_seconds, "end": x.end_seconds, "lines": []}
         for x in report.sections
     ]
-    roll = _roll(version.music, analysis.score) | {"sections": sections}
-    roll["is_melody"] = is_melody(analysis.score)
+    roll = _roll(version.music, analysis) | {"sections": sections}
     return {"backing": roll, "chart": chart, "corrections": asdict(version.corrections)}
 
 
@@ -99,7 +92,7 @@ def _backing(version: Version, clips: Clips) -> View:
 def _piece(clips: Clips, clip: str, is_take: bool) -> View:
     """A take also has the stretches that were filled or accompanied in it."""
     score = clips.read(clip)
-    take, analysis = recorded_take(score), Analysis.of(score)
+    take, analysis = recorded_take(score), clips.analysis(clip)
     spans = (take and take.spans) if is_take else recorded_sections(score)
     spans = spans or (Span(PRIME, 0, score.end_tick),)
     sections = [
@@ -107,9 +100,10 @@ def _piece(clips: Clips, clip: str, is_take: bool) -> View:
         | _times(score, span.start_tick, span.end_tick)
         for span in spans
     ]
-    facts = {"sections": sections, "steady": analysis.is_steady, "seed": take and take.seed}
+    is_steady = analysis.is_steady or bool(np.ptp(np.diff(analysis.grid.beat_ticks)) <= 1)
+    facts = {"sections": sections, "steady": is_steady, "seed": take and take.seed}
     facts["drawing"] = take and id_of(f"{take.seed} {take.options} {spans[-1].name}".encode())
-    return _roll(clip, analysis.score) | facts | ({} if analysis.is_steady else {"division": 0})
+    return _roll(clip, analysis) | facts | ({} if is_steady else {"division": 0, "chords": []})
 
 
 @lru_cache(maxsize=32)
@@ -125,7 +119,7 @@ def _song(clips: Clips, clip: str) -> View:
         ],
     }
     whole = {"seconds": clips.read(clip).seconds, "sheet": lyrics_bytes(song).decode()}
-    return _roll(clip, song.backing) | sung | whole
+    return _roll(clip, Analysis.of_song(song)) | sung | whole
 
 
 @lru_cache(maxsize=32)
@@ -136,15 +130,23 @@ def _song_take(clips: Clips, clip: str) -> View:
     return {"clip": clip, "lines": lines}
 
 
-def _roll(clip: str, score: Score) -> View:
+def _roll(clip: str, analysis: Analysis) -> View:
     """A note is a `NoteRow`, in ticks. `tempo` has some ticks, and then their seconds."""
-    grid, tempo, seconds, score = score.grid, score.tempo, score.seconds, score.written
+    score, is_alone = analysis.score.written, is_melody(analysis.score)
+    grid, tempo, keys = analysis.grid, score.tempo, analysis.keys
+    chords = [
+        _times(score, *x.ticks) | {"name": x.chord.symbol(keys[grid.bar_at(x.start_tick)])}
+        for x in (analysis.chords if keys and not is_alone else ())
+        if x.chord
+    ]
     ticks = [x.tick for x in tempo.tempos] + [tempo.tempos[-1].tick + tempo.ticks_per_quarter]
     named = zip(score.parts, part_names(score), strict=True)
     is_compound = np.median(np.diff(grid.beat_quarters)) % 0.75 == 0
     return {
         "clip": clip,
-        "seconds": seconds,
+        "seconds": analysis.score.seconds,
+        "is_melody": is_alone,
+        "chords": chords,
         "band": score.band,
         "swing": score.swing,
         "waveform": score.recording and _waveform(score.recording),
@@ -167,13 +169,11 @@ def _waveform(recording: Recording) -> View | None:
     from descant.audio.segments import recorded
 
     with suppress(DescantError):
-        samples = recorded(recording)[:, 0]
-        peaks = np.maximum.reduceat(samples, range(0, len(samples), RATE // _PEAKS_A_SECOND)).clip(
-            0
-        )
+        samples = recorded(recording).ravel()
+        peaks = abs(np.maximum.reduceat(samples, range(0, len(samples), 2 * RATE // _PEAK_RATE)))
         return {
             "peaks": (100 * peaks / (peaks.max() or 1)).astype(int).tolist(),
-            "rate": _PEAKS_A_SECOND,
+            "rate": _PEAK_RATE,
         }
     return None
 

@@ -28,7 +28,7 @@ FAULT = "descant hit a fault of its own. Your work is safe; the terminal has mor
 LOOPBACK = "127.0.0.1"
 JSON_BYTES = limits.Limit(1_000_000, "bytes a request")
 
-_SHARED = Path(__file__).parent / "static"
+SHARED = Path(__file__).parent / "static"
 _FORMER_PORT_TICKS = 600  # of a tenth of a second
 _LOCAL_NAMES = (LOOPBACK, "localhost", "::1")
 _HEADERS = {
@@ -96,7 +96,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                for header in _HEADERS.items():
+                    MutableHeaders(scope=message).setdefault(*header)
             await send(message)
 
         answer = self.app
@@ -138,7 +139,7 @@ def create_app(
     app.exception_handler(Exception)(lambda *_: JSONResponse({"error": FAULT}, 500))
     app.add_middleware(Guard, address=address)
     app.include_router(api, prefix="/api")
-    app.mount("/shared", StaticFiles(directory=_SHARED))
+    app.mount("/shared", StaticFiles(directory=SHARED))
     app.mount("/", StaticFiles(directory=pages, html=True))
     return app
 

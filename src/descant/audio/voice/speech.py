@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ import pyworld
 
 from descant.arrays import Bools, Floats, Ints
 from descant.audio.voice.phones import Manner, Phone
-from descant.downloads import download
+from descant.downloads import cached, download
 from descant.errors import unknown
 from descant.music.song import Voice
 
@@ -70,6 +70,10 @@ def fetch(voice: Voice) -> Path:
     return download(_REPOSITORY, [model, f"{model}.json"], f"the {voice} voice") / model
 
 
+def is_fetched(voice: Voice) -> bool:
+    return bool(cached(_REPOSITORY, [_MODELS[voice], f"{_MODELS[voice]}.json"]))
+
+
 class Speaker:
     """One voice. Several threads can have it speak at once."""
 
@@ -97,7 +101,7 @@ class Speaker:
         return Speech(spoken, (edges - edges[0]) / SPEECH_RATE)
 
 
-@lru_cache(maxsize=1)
+@cache
 def speaker(voice: Voice) -> Speaker:
     return Speaker(fetch(voice))
 

@@ -12,6 +12,7 @@ const ICONS = {
   plus: "M6 12h12M12 6v12",
   fit: "M4 6v12M20 6v12M8 12h8M10 9l-3 3 3 3M14 9l3 3-3 3",
   loop: "M17 4l3 3-3 3M20 7H9a5 5 0 0 0-5 5M7 20l-3-3 3-3M4 17h11a5 5 0 0 0 5-5",
+  click: "M10 4h4l4 16H6zM12 16l7-10",
   midi: "M4 6h16v12H4zM8 6v7M12 6v7M16 6v7",
   pencil: "M5 19l1-4L16 5l3 3L9 18zM14 7l3 3",
   rows: "M6 4h12M6 20h12M12 8v8M9 10l3-3 3 3M9 14l3 3 3-3",

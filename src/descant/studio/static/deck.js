@@ -58,7 +58,8 @@ export class Deck {
       home: () => this.seek(0),
       arrowleft: skip(-SKIP_SECONDS),
       arrowright: skip(SKIP_SECONDS),
-      l: () => this.#toggleLoop(),
+      l: () => this.#switch("isLooping"),
+      c: () => this.#switch("isClicking"),
       "+": zoom(ZOOM_STEP),
       "=": zoom(ZOOM_STEP),
       "-": zoom(1 / ZOOM_STEP),
@@ -121,7 +122,7 @@ export class Deck {
     const stretch = ([start, end]) => ({ start: clip.seconds(start), end: clip.seconds(end) });
     const locks = marks.isLockable ? session.work.locks.map(stretch) : undefined;
     [this.#picture, this.#clipKey, this.marks] = [picture, clipKey, { ...marks, locks }];
-    this.editor.show(clip, target);
+    this.editor.show(clip, picture.voices || picture.parts.length ? target : null);
     this.roll.show(this.marks);
     this.#tools.draw();
     const isPaged = session.view.look === "score";
@@ -129,6 +130,7 @@ export class Deck {
     if (isPaged) this.#pages.show(this.path);
     this.#drawTransport(isPaged);
     this.#loadSound();
+    this.#player.clicks = session.view.isClicking ? picture : null;
     const looped = marks.focus ? clip.barsOf(marks.focus) : [0, Infinity];
     this.#player.setLoop(session.view.isLooping ? clip.stretch(looped) : null);
     this.#draw();
@@ -155,6 +157,12 @@ export class Deck {
     return this.#fetchVoices();
   }
 
+  /** Resolves to whether the clip can be played with no download. */
+  async isAtHand() {
+    await this.#sound.opened;
+    return !this.#sound.lacksVoices;
+  }
+
   /** Only playing downloads a voice, so that Hum can be pressed first. */
   async #fetchVoices() {
     this.#download.abort();
@@ -178,8 +186,8 @@ export class Deck {
     if (this.isPlaying) this.#fetchVoices();
   }
 
-  #toggleLoop() {
-    this.#session.look({ isLooping: !this.#session.view.isLooping });
+  #switch(name) {
+    this.#session.look({ [name]: !this.#session.view[name] });
   }
 
   async #findOutputs() {
@@ -199,6 +207,10 @@ export class Deck {
   #drawTransport(isPaged) {
     const session = this.#session;
     const zoom = (factor) => () => this.roll.zoom(factor);
+    const switcher = (picture, label, name) =>
+      iconButton(picture, label, () => this.#switch(name), {
+        "aria-pressed": Boolean(session.view[name]),
+      });
     const ports = [...(this.#outputs?.values() ?? [])].map(({ id, name }) => [id, name]);
     const output = this.#outputs
       ? menu(
@@ -221,9 +233,8 @@ export class Deck {
         {},
         iconButton("start", "To the start", () => this.seek(0)),
         this.#button,
-        iconButton("loop", "Loop (L)", () => this.#toggleLoop(), {
-          "aria-pressed": Boolean(session.view.isLooping),
-        }),
+        switcher("loop", "Loop (L)", "isLooping"),
+        switcher("click", "Click (C)", "isClicking"),
         this.#time,
       ),
       this.extras,

@@ -100,7 +100,10 @@ function sheetBox(catalogue) {
 /** A file that `is_tune` holds the melody, and no backing. */
 async function upload(kind, file, { most_file_bytes }, is_tune = false) {
   if (file.size > most_file_bytes) {
-    throw new Error(`${file.name} is past descant's limit of ${most_file_bytes / 1e6} MB a file.`);
+    const advice = file.type.startsWith("audio/") ? " Export it as MP3 or M4A." : "";
+    throw new Error(
+      `${file.name} is past descant's limit of ${most_file_bytes / 1e6} MB a file.${advice}`,
+    );
   }
   await open(`uploads/${kind}?${new URLSearchParams({ name: file.name, is_tune })}`, file);
 }

@@ -144,7 +144,7 @@ class KeyboardRecorder {
       h(
         "div.settings",
         {},
-        toggle("click", "Click", form.isClicked, (isOn) => (form.isClicked = isOn), {
+        toggle("count-in", "Click", form.isClicked, (isOn) => (form.isClicked = isOn), {
           disabled: this.isOn,
         }),
         field("Tempo", tempo),

@@ -4,6 +4,7 @@ import { h, update } from "../shared/dom.js";
 import { Deck } from "../deck.js";
 import { open } from "../home.js";
 import { onKeys } from "../keys.js";
+import { ListenAgain } from "../listen.js";
 import { Clip, keyOf } from "../roll/clip.js";
 import { PianoPanel } from "./panel.js";
 import { newStretch, takeCards } from "./takes.js";
@@ -20,12 +21,14 @@ function keysOf(picture) {
 export class PianoView {
   #session;
   #panel;
+  #listening;
   #takes = h("section.lower", { "aria-label": "Takes" });
 
   constructor(session) {
     this.#session = session;
     this.deck = new Deck(session);
     this.#panel = new PianoPanel(session, this.deck);
+    this.#listening = new ListenAgain(session, this.deck);
     this.element = h("div.desk", {}, this.deck.element, this.#takes, this.#panel.element);
     this.deck.roll.onPrimeEnd = (seconds) => this.#panel.endPrimeNear(seconds);
     this.deck.roll.onSection = (section) => this.#chooseSection(section);
@@ -70,6 +73,7 @@ export class PianoView {
       deck.show(work.piece, { focus: focus ?? compared, primeEnd, isLockable: true }, "music");
     }
     this.#panel.draw();
+    update(deck.extras, this.#listening.draw(true));
     const actions = {
       hear: (chosen) => this.#hear(chosen),
       keep: (chosen) => this.#keep(chosen),

@@ -10,6 +10,8 @@ const THICKEST_NOTE = 14;
 const LEGIBLE_PIXELS = 40; // a second: with fewer, syllables would be a thicket
 const NUDGE_PIXELS = 8; // how far a syllable will shift to stay above its note
 const SYLLABLE_FONT = "14px serif";
+const CHORD_FONT = "600 12px sans";
+const CHORD_PIXELS = 40; // that the usual chord must last, for any to be named
 const LEAD = -1;
 
 /** Beside the roll's own, `marks` has the `notes`, the `selected`, the edited `part` and a `box`. */
@@ -19,7 +21,7 @@ export function paint(canvas, view, picture, marks) {
   const notes = marks.notes.filter(({ from, to }) => to > view.start && from < view.end);
   const inkOf = noteInk(picture, marks);
   paintGrid(pen, view, lines, marks);
-  if (picture.waveform) paintWaveform(pen, view, picture.waveform);
+  if (picture.waveform) paintWaveform(pen, view, picture.waveform, picture.voices ? 0.14 : 0.45);
   for (const note of notes.toSorted((a, b) => isSung(a) - isSung(b) || a.part - b.part))
     paintNote(pen, view, ...(marks.selected.has(keyOf(note)) ? ["text", 1] : inkOf(note)), note);
   const worded = marks.part < 0 ? marks.part : LEAD;
@@ -29,6 +31,7 @@ export function paint(canvas, view, picture, marks) {
       view,
       notes.filter(({ part, text }) => text && part === worded),
     );
+  paintChords(pen, view, picture.chords);
   if (marks.box) paintBox(pen, view, marks.box);
   paintKeys(pen, view);
   paintRuler(pen, view, lines, picture.sections, marks);
@@ -70,13 +73,13 @@ function paintGrid(pen, view, lines, { focus, locks = [] }) {
 }
 
 /** The recording's loudest sample in each column, about the middle of the roll. */
-function paintWaveform(pen, view, { peaks, rate }) {
+function paintWaveform(pen, view, { peaks, rate }, strength) {
   const half = (view.height - RULER_HEIGHT) / 2;
   const place = (x) => Math.max(Math.floor(view.secondsAt(x) * rate), 0);
   for (let x = KEYS_WIDTH; x < view.width; x += 2) {
     const peak = Math.max(0, ...peaks.slice(place(x), Math.max(place(x + 2), place(x) + 1)));
     const height = (0.9 * half * peak) / 100;
-    pen.box("slate", 0.2, x, RULER_HEIGHT + half - height, 1.5, 2 * height);
+    pen.box("slate", strength, x, RULER_HEIGHT + half - height, 1.5, 2 * height);
   }
 }
 
@@ -99,6 +102,17 @@ function paintSyllables(pen, view, notes) {
     const { x, y } = below.x < above.x - NUDGE_PIXELS ? below : above;
     pen.text("text", text, x, y, SYLLABLE_FONT);
     written.push({ y, right: x + pen.width(text, SYLLABLE_FONT) + 3 });
+  }
+}
+
+/** The one that is in force at the left edge stays in view. */
+function paintChords(pen, view, chords) {
+  const shown = chords.filter(({ start, end }) => end > view.start && start < view.end);
+  if (shown.length * CHORD_PIXELS > view.width) return;
+  for (const { start, end, name } of shown) {
+    const left = Math.max(view.x(start), KEYS_WIDTH) + 4;
+    if (left + pen.width(name, CHORD_FONT) <= view.x(end) + 2)
+      pen.text("quiet", name, left, RULER_HEIGHT + 11, CHORD_FONT);
   }
 }
 

@@ -73,6 +73,13 @@ export class Roll {
     this.redraw();
   }
 
+  /** Bring all of a stretch into view, if it isn't. */
+  revealAll({ start, end }) {
+    const { view } = this;
+    const seconds = Math.max(view.seconds, (end - start) / (1 - 2 * LEAD));
+    if (start < view.start || end > view.end) this.frame((start + end - seconds) / 2, seconds);
+  }
+
   /** Show this many seconds, from `start` on. */
   frame(start, seconds) {
     this.view.move(start, seconds);

@@ -36,7 +36,7 @@ export function paintRuler(pen, view, lines, sections, { focus, locks = [] }) {
   for (const { start, end } of locks) {
     const right = Math.min(view.x(end), view.width);
     if (right - Math.max(view.x(start), KEYS_WIDTH) > 52)
-      pen.text("slate", "Locked", right - 44, RULER_HEIGHT + 11, "600 11px sans");
+      pen.text("slate", "Locked", right - 44, view.height - 18, "600 11px sans");
   }
   for (const section of sections) {
     const left = Math.max(view.x(section.start), KEYS_WIDTH);

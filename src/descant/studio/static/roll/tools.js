@@ -144,7 +144,7 @@ export class Tools {
       const verb = IS_TOUCH.matches ? "Tap" : "Click";
       const help = editor.isDrawing
         ? `${verb} or drag to draw a note.`
-        : `${verb} a note to edit it. Drag along the bar numbers to select bars.`;
+        : `${editor.target ? `${verb} a note to edit it. ` : ""}Drag along the bar numbers to select bars.`;
       return h("span.quiet", {}, note ?? help);
     }
     const isLocked = locks?.some(

@@ -13,6 +13,7 @@ const KEPT = [
   ["rhythm", "Its rhythm"],
   ["pitches", "Its pitches"],
 ];
+const SLACK = 0.01; // seconds: times come rounded
 const HARMONIES = {
   above: "A line that follows the tune, above it",
   below: "A line that follows the tune, below it",
@@ -28,10 +29,11 @@ export class ReworkPanel {
   #editor;
   #chosen; // the `lines`, their `label` and any section's `name`; null for the whole song
   #sketches = new Map();
+  #typed = {}; // chords by bar, while they are typed and sent
   #body = h("div.body");
   #footer = h("div.footer");
 
-  /** `actions` can `choose` lines, and `hear` an edit by name. */
+  /** `actions` can `choose` lines, `hear` an edit by name, and `listen` for the next result. */
   constructor(session, actions) {
     [this.#session, this.#actions] = [session, actions];
     this.#chips = new FeatureChips(session, { "Steer a new tune": session.catalogue.vocal });
@@ -43,6 +45,8 @@ export class ReworkPanel {
   draw(chosen, tried) {
     const session = this.#session;
     this.#chosen = chosen;
+    for (const [bar, { isSent }] of Object.entries(this.#typed))
+      if (isSent && !session.isBusy) delete this.#typed[bar];
     const { aspect = "words" } = session.view;
     const takes = this.#takes;
     const count = takes.length ? ` ${takes.length}` : "";
@@ -109,6 +113,7 @@ export class ReworkPanel {
     this.#chips.show(steer, (resteer) => session.set("resteer", resteer));
     const keep = menu("kept", KEPT, kept, (x) => session.set("kept", x), { "data-option": "keep" });
     const body = [
+      this.#chosen && !session.work.song.waveform && this.#chords(),
       field("Keep", keep),
       this.#chosen && this.#editor.repeats(this.#chosen),
       this.#chips.element,
@@ -118,6 +123,33 @@ export class ReworkPanel {
       "New words and tune": () => this.#revise({ redo: "both", steer, ...this.#wishes }),
     };
     return [body, buttons];
+  }
+
+  /** Those of the chosen lines' bars. The band moves to new ones, under the same tune. */
+  #chords() {
+    const { bars, chords } = this.#session.work.song;
+    const box = (bar) => {
+      const [from, to] = [bars[bar - 1] + SLACK, bars[bar] - SLACK];
+      const own = chords.filter(({ start, end }) => start < to && end > from);
+      const onchange = ({ target: { value } }) => {
+        this.#typed[bar] = { value, isSent: true };
+        return this.#ask({ type: "revise", chords: { [bar]: value.trim() || "N.C." } });
+      };
+      return h("input", {
+        id: `chords-${bar}`,
+        "aria-label": `Chords in bar ${bar}`,
+        spellcheck: "false",
+        autocapitalize: "off",
+        value: this.#typed[bar]?.value ?? own.map(({ name }) => name).join(" "),
+        oninput: ({ target: { value } }) => (this.#typed[bar] = { value }),
+        onchange,
+      });
+    };
+    const { start, end } = this.#chosen;
+    const own = [...bars.keys()].filter(
+      (bar) => bars[bar - 1] < end - SLACK && bars[bar] > start + SLACK,
+    );
+    return group("Chords under it", h("div.bars", { "data-option": "chords" }, own.map(box)));
   }
 
   #voices() {
@@ -130,8 +162,7 @@ export class ReworkPanel {
       return session.ask({ type: "revise", band, swing: swing && !song.swing });
     };
     const harmony = ([part, meaning]) => {
-      const ask = (remove) => () =>
-        session.ask({ type: "harmonize", part, remove, ...this.#place });
+      const ask = (remove) => () => this.#ask({ type: "harmonize", part, remove, ...this.#place });
       const isThere = song.voices.some(({ name }) => name.toLowerCase().includes(part));
       return h(
         "li",
@@ -236,6 +267,12 @@ export class ReworkPanel {
 
   #revise(request) {
     const repeats = this.#session.form.repeats ?? true;
-    return this.#session.ask({ type: "revise", ...this.#place, repeats, ...request });
+    return this.#ask({ type: "revise", ...this.#place, repeats, ...request });
+  }
+
+  #ask(edit) {
+    const asked = this.#session.ask(edit);
+    this.#actions.listen();
+    return asked;
   }
 }

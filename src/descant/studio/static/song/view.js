@@ -3,6 +3,7 @@
 import { h, update } from "../shared/dom.js";
 import { capital, segments, toggle } from "../controls.js";
 import { Deck } from "../deck.js";
+import { ListenAgain } from "../listen.js";
 import { Chart } from "./chart.js";
 import { LyricSheet, writtenSoFar } from "./lyrics.js";
 import { ReworkPanel } from "./rework-panel.js";
@@ -17,19 +18,23 @@ export class SongView {
   #session;
   #writing;
   #reworking;
+  #listening;
   #sheet;
   #heading = h("div.row");
   #paper = h("div.paper");
   #shownSong; // the clip of the song that was last on the deck
+  #isListening = false; // for a rework that this tab asked for, to play it when it comes
   #trial = null; // other words or another take, on the deck in place of the song
 
   constructor(session) {
     this.#session = session;
     this.deck = new Deck(session);
     this.#writing = new WritePanel(session);
+    this.#listening = new ListenAgain(session, this.deck);
     this.#reworking = new ReworkPanel(session, {
       choose: (choice) => this.#choose(choice),
       hear: (name, edit) => this.#try(name, edit),
+      listen: () => (this.#isListening = true),
     });
     this.#sheet = new LyricSheet((choice) => this.#choose(choice));
     const lower = h("section.lower", {}, this.#heading, this.#paper);
@@ -91,7 +96,7 @@ export class SongView {
     const { lines } = jobs.find(({ type }) => type === "write") ?? {};
     const chart = new Chart(this.#session);
     this.#writing.draw();
-    update(this.deck.extras);
+    update(this.deck.extras, this.#listening.draw(!backing.waveform));
     this.deck.show(backing, { focus: this.deck.selectedBars(backing) }, "music");
     update(this.#heading, tabs, chart.facts());
     update(this.#paper, lines?.some(Boolean) ? writtenSoFar(lines) : chart.draw());
@@ -114,12 +119,16 @@ export class SongView {
     update(this.#paper, this.#sheet.element);
     const { lines: written } = work.jobs.find(({ type }) => type === "revise") ?? {};
     this.#sheet.draw(picture ?? song, chosen, deck.marks.locks, written);
+    const isAwaited = this.#isListening;
+    this.#isListening &&= this.#session.isBusy;
     if (song.clip === this.#shownSong) return;
     const first = chosen ?? song.sections.flatMap(({ lines }) => lines)[0];
     if (!this.#shownSong) deck.roll.frame(first.start - LEAD_IN_SECONDS, FIRST_VIEW_SECONDS);
     const [edited] = deck.editor.selection;
     this.#shownSong = song.clip;
     if (!deck.isPlaying) deck.seek((edited?.from ?? first.start) - LEAD_IN_SECONDS, !edited);
+    if (isAwaited && !this.#isListening && !edited && !deck.isPlaying)
+      deck.isAtHand().then((isSo) => isSo && song.clip === this.#shownSong && this.#try());
   }
 
   #follow(seconds) {
@@ -133,7 +142,8 @@ export class SongView {
     this.deck.editor.select([]);
     this.#session.look({ choice, bars: null });
     if (!choice) return;
-    this.deck.seek(this.#chosen.start - LEAD_IN_SECONDS);
+    this.deck.seek(this.#chosen.start - LEAD_IN_SECONDS, false);
+    this.deck.roll.revealAll({ start: this.deck.position, end: this.#chosen.end });
     document.querySelector("#new-words")?.scrollIntoView({ block: "nearest" }); // as on a phone
   }
 
@@ -141,7 +151,8 @@ export class SongView {
   async #try(name, edit) {
     const session = this.#session;
     const picture = edit && (await session.preview(edit));
-    const { start = 0, end = Infinity, label } = this.#chosen ?? {};
+    const first = session.work.song.sections.flatMap(({ lines }) => lines)[0];
+    const { start = first.start, end = Infinity, label } = this.#chosen ?? {};
     const of = `${session.work.version} ${label}`;
     this.deck.pause();
     this.#trial = { name, picture, of, until: end + RING_SECONDS };

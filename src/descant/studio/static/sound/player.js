@@ -1,12 +1,12 @@
 // Playing a Sound: its segments through Web Audio, and its messages through a MIDI output.
 
-import { audio, heardAt } from "./tones.js";
+import { audio, click, heardAt } from "./tones.js";
 
 const TICK_MS = 40;
 const START_SECONDS = 0.04; // from asking to hearing
 const READY_SECONDS = 1; // of sound that must be at hand, to start or to change to it
 const SCHEDULED_SECONDS = 1.5; // which outlasts a hidden tab's slow timers
-const MIDI_SECONDS = 0.15; // What has been sent can't be taken back.
+const SENT_SECONDS = 0.15; // A message or a click can't be taken back.
 const FETCHED_SECONDS = { playing: 20, waiting: 20, paused: 4 };
 const FADE_SECONDS = 0.008;
 const RING_SECONDS = 1.5; // after the clip's last note
@@ -17,6 +17,7 @@ export class Player {
   /** Called when it starts, waits or stops, with the error if that is why. */
   onChange = () => {};
   midi = null; // a MidiOutput
+  clicks = null; // the `beats` and the `bars` to click on, in seconds
   #context = audio();
   #limiter = new DynamicsCompressorNode(this.#context, { threshold: -3, knee: 0, ratio: 20 });
   #faders = { band: new GainNode(this.#context), vocal: new GainNode(this.#context) };
@@ -48,6 +49,7 @@ export class Player {
   /** The sound to play from now on, and its clip's length. */
   load(sound, seconds) {
     [this.#wanted, this.#seconds] = [sound, seconds];
+    sound.onLoad = () => this.#tick();
     if (this.position > seconds + RING_SECONDS) this.seek(seconds);
   }
 
@@ -88,6 +90,7 @@ export class Player {
 
   close() {
     clearInterval(this.#timer);
+    this.#wanted = null;
     this.#halt(0);
     this.#limiter.disconnect();
   }
@@ -135,14 +138,17 @@ export class Player {
     ))
       if (!sources.has(segment.id) && sound.buffer(segment) && here + SCHEDULED_SECONDS > from)
         sources.set(segment.id, this.#start(segment, pass, Math.max(here + FADE_SECONDS, from)));
-    const until = Math.min(here + (document.hidden ? SCHEDULED_SECONDS : MIDI_SECONDS), to);
-    if (!this.midi || until <= (pass.sent ?? from)) return;
+    const until = Math.min(here + (document.hidden ? SCHEDULED_SECONDS : SENT_SECONDS), to);
+    if (until <= (pass.sent ?? from)) return;
+    const isDue = (seconds) =>
+      seconds >= (pass.sent ?? from - 0.001) && seconds < until - 0.001 * (until === to);
+    for (const beat of this.clicks?.beats.filter(isDue) ?? [])
+      click(at + beat - from, this.clicks.bars.includes(beat));
     const timeOf = (seconds) => heardAt(at + seconds - from);
-    if (pass.sent === undefined) this.midi.chase(sound.messages, from, timeOf(from));
+    if (pass.sent === undefined) this.midi?.chase(sound.messages, from, timeOf(from));
     for (const [seconds, ...message] of sound.messages)
-      if (seconds >= (pass.sent ?? from - 0.001) && seconds < until - 0.001 * (until === to))
-        this.midi.send(message, timeOf(seconds));
-    if (until === to) this.midi.silence(timeOf(to));
+      if (isDue(seconds)) this.midi?.send(message, timeOf(seconds));
+    if (until === to) this.midi?.silence(timeOf(to));
     pass.sent = until;
   }
 

@@ -14,7 +14,9 @@ export class Sound {
   failure = null;
   segments = null; // each has an id, a stem, a start, an end and a gain
   messages = []; // for a MIDI output, each after its second
-  #voices = [];
+  /** Called when more of it has come. */
+  onLoad = () => {};
+  lacksVoices = false; // which only playing downloads
   #query;
 
   /** With `midi`, whatever isn't sung comes as messages. `hummed` has nothing sung. */
@@ -22,8 +24,9 @@ export class Sound {
     this.path = path;
     this.#query = new URLSearchParams({ hummed, midi });
     this.opened = call("GET", `${path}/sound?${this.#query}`).then(
-      ({ segments, messages, voices }) => {
-        [this.segments, this.messages, this.#voices] = [segments, messages, voices];
+      ({ segments, messages, lacks_voices }) => {
+        [this.segments, this.messages, this.lacksVoices] = [segments, messages, lacks_voices];
+        this.onLoad();
       },
       (error) => (this.failure = error),
     );
@@ -48,24 +51,20 @@ export class Sound {
       const { id, stem } = segment;
       const kept = buffers.get(id);
       if (buffers.delete(id)) buffers.set(id, kept);
-      else if (!this.failure && !loading.has(stem) && (stem === "band" || this.#hasVoices))
+      else if (!this.failure && !loading.has(stem) && (stem === "band" || !this.lacksVoices))
         loading.set(
           stem,
-          this.#load(id).finally(() => loading.delete(stem)),
+          this.#load(id).finally(() => this.onLoad(loading.delete(stem))),
         );
     }
   }
 
-  /** Download any voice that this browser hasn't heard yet, unless `signal` aborts first. */
+  /** Download any voice that it lacks, unless `signal` aborts first. */
   async fetchVoices(signal) {
     await this.opened;
-    if (this.#hasVoices) return;
+    if (!this.lacksVoices) return;
     await runJob(`${this.path}/voices`, {}, signal);
-    for (const voice of this.#voices) localStorage.setItem(`voice ${voice}`, "fetched");
-  }
-
-  get #hasVoices() {
-    return this.#voices.every((voice) => localStorage.getItem(`voice ${voice}`));
+    this.lacksVoices = false;
   }
 
   async #load(id) {
