@@ -117,6 +117,7 @@ def test_a_model_without_a_lookahead_fills_and_a_continuation_never_runs_one(tmp
         ({"seconds": (20, 30)}, "no music at 20 s"),
         ({"seconds": (2, np.nan)}, "no time for a note"),
         ({"bars": 2, "track": "Drums"}, "Drums has no pitched notes"),
+        ({"seconds": "2-3", "steer": "sharp-dissonance"}, "lasts 1.0 s, and for sharp"),
         ({"bars": 1, "steer": "higher"}, "compares with earlier music"),
     ],
 )

@@ -1,5 +1,6 @@
 """Fills and accompaniments against music that the piano never saw."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -29,7 +30,7 @@ from descant.piano.model import PianoModel
 from descant.training.corpora.sources import find_sources
 
 BEFORE, GAP, JUDGED, AFTER = 160, 40, 8, 40  # notes
-BARS, FEATURES = 16, 6
+BARS, STEERED_BARS, FEATURES = 16, 4, 6
 
 
 def gap_pieces(
@@ -156,26 +157,29 @@ def six_features(corpus: Path, pop909: Path, count: int, **options: Any) -> dict
     """How often all of six features hold that hold in some other real chunk."""
     pieces, rng = reported_notes(corpus, "maestro"), np.random.default_rng(0)
 
-    def holds(job: Any, music: Score, **where: Any) -> bool | None:
-        names: tuple[str, ...] = ()
-        while len(names) < FEATURES:
+    refusals: Counter[str] = Counter()
+
+    def holds(job: Any, music: Score, **where: Any) -> bool:
+        """A request that is refused as impossible there is counted, and another is drawn."""
+        while True:
             piece = pieces[rng.integers(len(pieces))]
             at = rng.integers(CHUNK_NOTES, len(piece) - CHUNK_NOTES)
-            names = holding(piece[:at], piece[at : at + CHUNK_NOTES])
-        steer = rng.choice(names, FEATURES, replace=False).tolist()
-        try:
-            (take,) = job(music, steer, seed=int(rng.integers(10**6)), **where, **options)
-        except DescantError:
-            return None
-        return not take.misses
+            if len(names := holding(piece[:at], piece[at : at + CHUNK_NOTES])) < FEATURES:
+                continue
+            steer = rng.choice(names, FEATURES, replace=False).tolist()
+            try:
+                (take,) = job(music, steer, seed=int(rng.integers(10**6)), **where, **options)
+            except DescantError as error:
+                if error.option != "steer":
+                    raise
+                refusals[job.__name__] += 1
+            else:
+                return not take.misses
 
     excerpts = list(gap_pieces(corpus, "maestro", count))
-    melodies = [melody for melody, _ in arranged_songs(pop909, count, BARS // 2)]
+    melodies = [melody for melody, _ in arranged_songs(pop909, count, STEERED_BARS)]
     results = {
         "fill": [holds(fill, x, seconds=y) for x, y in progress.each("Filling", excerpts)],
         "accompany": [holds(accompany, x) for x in progress.each("Accompanying", melodies)],
     }
-    return {
-        job: rate(np.array([x for x in own if x is not None])) | {"refused": own.count(None)}
-        for job, own in results.items()
-    }
+    return {job: rate(np.array(x)) | {"refused": refusals[job]} for job, x in results.items()}

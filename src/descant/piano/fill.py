@@ -21,6 +21,7 @@ from descant.music.score import Event, Score
 from descant.music.take import Span, Take
 from descant.piano import measures
 from descant.piano.chunk import TOGETHER_SECONDS
+from descant.piano.features import FEATURES
 from descant.piano.generate import load_searches
 from descant.piano.piece import SECTIONS, Piece, as_kept, judged, recorded_sections, summary
 from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after
@@ -31,6 +32,7 @@ from descant.seeds import seeds_for
 NEARBY_NOTES = 200  # in and around a gap, which show how its parts play
 COMPASS_MARGIN = 2  # semitones past those that an instrument plays there
 LINE_SHARE = 0.95  # of a part's notes are struck alone, if it is a single line
+HELD = FEATURES["sharp-dissonance"]  # the one feature that takes a certain time
 _OF_CHORDS = measures.ChordShare | measures.SharpSeconds | measures.Overlaps | measures.Dissonances
 
 Bars = str | int | Iterable[str | int]
@@ -157,6 +159,10 @@ class Gaps:
     def check(self, request: PianoRequest) -> None:
         for gap in self.each:
             request.check(self._around(self.prime.score, gap)[0])
+            start, end = self.prime.score.tempo.seconds([gap.start_tick, gap.stop_tick])
+            if HELD in request.features and not HELD.passes(end - start, HELD.threshold):
+                cause = f"The gap lasts {end - start:.1f} s, and for {HELD.name} {HELD.meaning}."
+                raise DescantError(cause, option="steer")
 
     def region(self, score: Score, gap: Gap, request: PianoRequest) -> Region:
         """The gap in a version of the piece, among other parts' notes or, in a band, its chords."""

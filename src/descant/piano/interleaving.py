@@ -7,6 +7,7 @@ ever cut short, and the look-ahead is trained on just this.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -246,12 +247,16 @@ class WithinBounds(Rule):
         is_banned = (is_full & (start <= last.start)) | (must_move & is_close)
         return ~is_banned & (state.chords_at(start)[0][..., 0] != REST)
 
+    @cached_property
+    def _usable(self) -> Bools:
+        keyboard, (low, high) = self.state.chunk.keyboard, self.state.regions[0].bounds.compass
+        usable = np.isin(PITCHES, keyboard) & (low <= PITCHES) & (high >= PITCHES)
+        return np.tile(usable, (self.state.rows, 1))
+
     def _pitches(self, now: Floats) -> Bools:
         """(rows, 88) for notes at (rows, 1) times."""
         state, bounds = self.state, self.state.regions[0].bounds
-        keyboard, (low, high) = state.chunk.keyboard, bounds.compass
-        usable = np.isin(PITCHES, keyboard) & (low <= PITCHES) & (high >= PITCHES)
-        allowed = np.tile(usable, (state.rows, 1))
+        keyboard, allowed = state.chunk.keyboard, self._usable.copy()
         for region, rows in state.by_region():
             held = region.bounds.held
             allowed[rows] &= ~((held.end > now[rows] + 1e-6) @ (held.pitch[:, None] == PITCHES))

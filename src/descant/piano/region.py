@@ -66,8 +66,12 @@ class Fixed:
     def chords_at(self, seconds: Floats) -> tuple[Ints, Floats, Floats]:
         """The chord at each time and the one after it, (..., 2); and the first's start and end."""
         index = np.searchsorted(self.changes, seconds + EARLY_SECONDS, "right")
-        codes, edges = np.r_[FREE, self.chords, FREE], np.r_[-np.inf, self.changes, np.inf]
+        codes, edges = self._padded
         return codes[index[..., None] + np.arange(2)], edges[index], edges[index + 1]
+
+    @cached_property
+    def _padded(self) -> tuple[Ints, Floats]:
+        return np.r_[FREE, self.chords, FREE, FREE], np.r_[-np.inf, self.changes, np.inf]
 
 
 @dataclass(frozen=True)

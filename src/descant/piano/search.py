@@ -95,8 +95,6 @@ class ChunkSearch:
         if not self.request.features and len(regions) > FEW_TAKES:
             return (1, 4) if len(regions[0].notes) else (1,)  # nothing has drifted yet
         first, *later = BATCHES if self.request.features else UNSTEERED_BATCHES
-        if not self.request.features and len(regions[0].fixed.chords):
-            later = []  # The chords keep it from drifting far.
         rows = len(regions) * (2 if self.names else 1)  # Guidance takes two a candidate.
         return min(max(CHEAP_ROWS // rows, first), 2 * first), *later
 
@@ -212,7 +210,8 @@ class ChunkSearch:
         old, flaw = (drift(anchor, x.notes) + monotony(before, x.notes) for x in (region, longer))
         # A retry can mend a new flaw. An old one takes several chunks to walk back from.
         cost = SCORING.flaw_cost * max(flaw - old, 0) - weight
-        misses = max(misses, 0) + 0.5 * (not is_retry and cost > SCORING.retry_cost)
+        may_retry = not (is_retry or len(region.fixed.chords))  # Chords keep it from going far.
+        misses = max(misses, 0) + 0.5 * (may_retry and cost > SCORING.retry_cost)
         if region.bounds.is_under and not region.bounds.is_line and len(longer.notes):
             moments = np.linspace(region.last.start[0], longer.notes.start[-1], 2 * CHUNK_NOTES)
             chords = region.fixed.chords_at(moments)[0][:, 0]
