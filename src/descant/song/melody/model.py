@@ -28,6 +28,7 @@ from descant.song.melody.steps import (
 from descant.song.melody.tune import AROUND, HARMONY
 
 ADAPTER = "melody-steering"
+_TRAIT_GAIN = 12  # They start at zero, so they must learn faster than the rest.
 
 Inputs = Mapping[str, Tensor]  # the arrays of `Steps`, each (rows, steps, ...)
 
@@ -71,9 +72,11 @@ class MelodyModel(Model):
         self, inputs: Inputs, cache: Cache | None = None, adapter_biases: Tensor | None = None
     ) -> Tensor:
         """The state before each note, from which the heads predict it."""
-        x = self.told(inputs["told"]) + self.heard(inputs["heard"].float())
-        x = x + self.traits(inputs["traits"])
-        return self.transformer(self._dropped(x), cache, adapter_biases, inputs["quarters"])
+        traits = _TRAIT_GAIN * self.traits(inputs["traits"])
+        x = self.told(inputs["told"]) + self.heard(inputs["heard"].float()) + traits
+        return traits + self.transformer(
+            self._dropped(x), cache, adapter_biases, inputs["quarters"]
+        )
 
     def logits(
         self, states: Tensor, drawn: Tensor, inputs: Inputs, adapter_biases: Tensor | None = None
