@@ -19,7 +19,7 @@ from descant.song.default_writer import paced
 from descant.song.melody.features import FEATURES, LineBatch, VocalFeature
 from descant.song.melody.generate import MelodyGenerator
 from descant.song.melody.model import MelodyModel
-from descant.song.melody.steps import PAST_THE_END, PITCH, UNTOLD, WORD_CUES, Steps
+from descant.song.melody.steps import HINDSIGHT, PAST_THE_END, PITCH, UNTOLD, WORD_CUES, Steps
 from descant.song.melody.tune import syllable_numbers
 from descant.song.steering import WHOLE_SONG, parse_steer
 from descant.song.writer import SongRegion
@@ -157,7 +157,7 @@ def other_syllables(example: MelodyExample, other: MelodyExample) -> MelodyExamp
 @torch.inference_mode()
 def _losses(model: MelodyModel, example: MelodyExample) -> list[Floats]:
     cues, losses = example.cues.copy(), []
-    cues["echo"] = cues["lift"] = UNTOLD
+    cues[list(HINDSIGHT)] = UNTOLD
     for start in range(0, len(cues), model.shape.context):
         window = slice(start, start + model.shape.context)
         steps = Steps.of(example.band, example.centre, cues[window], example.notes[window])

@@ -66,7 +66,8 @@ _GOOD_LINE = {
 CUE = np.dtype([(name, np.int32) for name in (*CUES, *TRAITS, "start", "stop", "led")])
 Cues = NDArray[np.void]
 
-UNTOLD = 0  # of `echo`, `lift` and the traits, whose levels count from 1
+HINDSIGHT = ("echo", "lift", *TRAITS)  # Of a real line, these cues are measured from its notes.
+UNTOLD = 0  # of one of those, whose levels count from 1
 
 WAIT, RUNS_ON, LENGTH, PITCH = range(4)
 SIZES = 96, 2, 96, 48

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from descant.analysis import Analysis
@@ -24,7 +25,7 @@ from descant.song.melody.model import ADAPTER, MelodyModel
 from descant.song.melody.scoring import ChordTones, MelodyScorer, freshness
 from descant.song.melody.steps import (
     ECHO_LIKENESS,
-    TRAITS,
+    HINDSIGHT,
     UNTOLD,
     Cues,
     Echo,
@@ -40,6 +41,7 @@ from descant.training.recipe import Recipe
 from descant.training.tasks import Task
 
 _PASSAGE_LINES = 4  # the lines over which a lift is measured
+_LENGTH_GROUPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,9 +206,8 @@ class Windows:
                 band = replace(band, scales=(band.scales + misread) % 12)
             if rng.random() < data.hummed_share:
                 cues = without_words(cues)
-        # These cues come from the notes, so they would flatter the validation loss.
         share = rng.beta(data.untold_share + 1e-6, 1 + 1e-6 - data.untold_share)
-        for name in ("echo", "lift", *TRAITS):
+        for name in HINDSIGHT:  # They would flatter the validation loss.
             untold = rng.random(example.lines[-1] + 1)[example.lines[window]] < share
             cues[name][untold | (split == "validation")] = UNTOLD
         return example, window, Steps.of(band, centre, cues, example.notes[window], misread)
@@ -229,7 +230,7 @@ class MelodyTask(Task):
         return padded(rows, self.windows.context)
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
-        return _means(self.model.losses(batch), batch["counted"])
+        return _means(self.model, batch)
 
     def save(self, folder: Path, run: Mapping[str, Any]) -> None:
         self.model.save(folder, run)
@@ -251,10 +252,9 @@ class MelodySteeringTask(Task):
 
     def forward(self, batch: dict[str, Tensor]) -> dict[str, Tensor]:
         self.model.eval()
-        adapter_biases = self.adapter(batch["requests"].float()).adapter_biases
-        losses = _means(self.model.losses(batch, adapter_biases), batch["counted"])
+        losses = _means(self.model, batch, self.adapter)
         if not self.training:
-            losses["unsteered"] = _means(self.model.losses(batch), batch["counted"])["loss"]
+            losses["unsteered"] = _means(self.model, batch)["loss"]
         return losses
 
     def save(self, folder: Path, run: Mapping[str, Any]) -> None:
@@ -279,8 +279,16 @@ def _thinned(band: BackingFeatures, rng: np.random.Generator) -> BackingFeatures
     return band.without(np.flatnonzero(dropped))
 
 
-def _means(nats: Tensor, counted: Tensor) -> dict[str, Tensor]:
-    means = (nats * counted[..., None]).sum((0, 1)) / counted.sum()
+def _means(
+    model: MelodyModel, batch: dict[str, Tensor], adapter: Adapter | None = None
+) -> dict[str, Tensor]:
+    """Nats a note. Rows of like length go through together, since a third of a batch is padding."""
+    lengths, nats = batch["counted"].sum(1), []
+    for rows in lengths.argsort().chunk(_LENGTH_GROUPS):
+        group = {name: x[rows, : lengths[rows].max()] for name, x in batch.items()}
+        biases = adapter(group["requests"].float()).adapter_biases if adapter else None
+        nats.append(model.losses(group, biases)[group["counted"]])
+    means = torch.cat(nats).mean(0)
     names = "wait", "melisma", "length", "pitch"
     return {"loss": means.sum()} | dict(zip(names, means, strict=True))
 
