@@ -60,14 +60,26 @@ class MelodyExample:
         return Steps.of(self.band, self.centre, self.cues, self.notes)
 
 
-def load_examples(
-    folder: str, split: Split, traditional: tuple[str, ...], jobs: int
-) -> list[MelodyExample]:
+@dataclass(frozen=True)
+class MelodyData:
+    traditional: tuple[str, ...] = ()  # sources that aren't pop
+    repeats: dict[str, float] = field(default_factory=dict)  # how much a source's songs count
+    loosest: float = 0.6  # pulses from the grid, on average; a looser vocal is left out
+    thinned_share: float = 0.5  # of windows that lose some of their instruments
+    hummed_share: float = 0.1  # of windows that lose their words
+    misread_share: float = 0.5  # of windows whose pitches count from another note than the tonic
+    untold_share: float = 0.4  # of lines without an echo; and so for the lift and each trait
+
+
+def load_examples(folder: str, split: Split, data: MelodyData, jobs: int) -> list[MelodyExample]:
+    """Of the songs that can be drawn."""
     from joblib import Parallel, delayed
 
     folder = str(Path(folder).resolve())  # A reused worker may have started in another folder.
-    indices = _corpus(folder).indices(split)
-    return list(Parallel(jobs)(delayed(_example_at)(folder, i, traditional) for i in indices))
+    corpus = _corpus(folder)
+    indices = (i for i in corpus.indices(split) if data.repeats.get(corpus.abouts[i]["source"], 1))
+    found = Parallel(jobs)(delayed(_example_at)(folder, i, data.traditional) for i in indices)
+    return [one for one in found if one.looseness <= data.loosest]
 
 
 def example_of(song: Song, traditional: bool = False) -> MelodyExample:
@@ -150,17 +162,6 @@ STEERED = (*FEATURES.values(), *(one.negated for one in FEATURES.values()))
 
 
 @dataclass(frozen=True)
-class MelodyData:
-    traditional: tuple[str, ...] = ()  # sources that aren't pop
-    repeats: dict[str, float] = field(default_factory=dict)  # how much a source's songs count
-    loosest: float = 0.6  # pulses from the grid, on average; a looser vocal is left out
-    thinned_share: float = 0.5  # of windows that lose some of their instruments
-    hummed_share: float = 0.1  # of windows that lose their words
-    misread_share: float = 0.5  # of windows whose pitches count from another note than the tonic
-    untold_share: float = 0.4  # of lines without an echo; and so for the lift and each trait
-
-
-@dataclass(frozen=True)
 class MelodyTuning:
     base: str = ""  # the folder of the melody model; by default, descant's own
     most_features: int = 4  # in one line's request
@@ -177,8 +178,7 @@ class Windows:
         self.examples: dict[Split, list[MelodyExample]] = {}
         self.chances = {}
         for split in SPLITS:
-            found = load_examples(recipe.corpus, split, data.traditional, jobs)
-            self.examples[split] = [one for one in found if one.looseness <= data.loosest]
+            self.examples[split] = load_examples(recipe.corpus, split, data, jobs)
             if not self.examples[split]:
                 raise DescantError(f"The corpus has no {split} songs. Build it from more files.")
             weights = np.array(
