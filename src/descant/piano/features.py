@@ -113,6 +113,7 @@ RELATIVE: tuple[PianoFeature, ...] = (
 # fmt: on
 
 FEATURES = {feature.name: feature for feature in ABSOLUTE + RELATIVE}
+MET_BY_BLIPS = FEATURES["melody-only"], FEATURES["consonant"]  # notes too short to overlap
 
 # A style has no test: it is whatever its examples have in common.
 STYLES = {

@@ -19,7 +19,7 @@ from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SIZES
 
 HAND_SPAN, FINGERS = 12, 5  # an octave
 REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
-SHORTEST_IN_A_LINE = 0.085  # seconds; two such notes can't start together without overlapping
+SHORTEST_HEARD = 0.085  # seconds; two such notes can't start together without overlapping
 CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
 
 
@@ -86,7 +86,7 @@ class SingleLine(Rule):
         if drawn.shape[1] != DURATION:
             return None
         longest = self.gap + TOGETHER_SECONDS
-        return (np.minimum(SHORTEST_IN_A_LINE, 0.7 * longest) <= DURATIONS) & (longest >= DURATIONS)
+        return (np.minimum(SHORTEST_HEARD, 0.7 * longest) <= DURATIONS) & (longest >= DURATIONS)
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
         if drawn.shape[1] != DURATION:

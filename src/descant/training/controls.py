@@ -160,7 +160,7 @@ class ExamplesTask(AdapterTask):
         requests = torch.ones(len(chunks), 1, device=chunks.device)
         adapter_biases = self.adapter(requests).adapter_biases
         prefill = Prefill.of(self.base.eval(), context)
-        log_probs, divergence = guided_fit(prefill, chunks, adapter_biases)
+        log_probs, divergence, _ = guided_fit(prefill, chunks, adapter_biases)
         nats = -log_probs.sum(-1).mean()
         loss = nats + self.RESTRAINT * divergence * self.training
         return {"loss": loss / CHUNK_NOTES, "divergence": divergence}

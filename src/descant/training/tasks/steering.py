@@ -49,6 +49,7 @@ class ExampleSettings:
     changes: float = 0.0  # the share of chunks drawn where their feature has just begun
     endings: bool = False  # whether to tune the ending too
     sources: tuple[str, ...] = ()  # the only ones to draw from, if any are named
+    only: tuple[str, ...] = ()  # if any are named, every request has one of these features
     repeats: dict[str, float] = field(default_factory=dict)
 
 
@@ -76,7 +77,7 @@ class ExamplePool:
         pools = [
             (name, np.flatnonzero(chosen[:, name]), weights[name] * share)
             for chosen, share in ((self.holds, 1 - data.changes), (begun, data.changes))
-            for name in np.flatnonzero(chosen.any(0))
+            for name in np.flatnonzero(chosen.any(0) & np.isin(NAMES, data.only or NAMES))
         ]
         names, self.pools, shares = zip(*pools, strict=True)
         self.names, self.chances = np.array(names), np.array(shares) / sum(shares)
