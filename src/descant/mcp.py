@@ -46,6 +46,7 @@ OPTIONS: dict[str, Any] = {
     "line": int | str | list[int],
 }
 _OWN_KINDS: dict[str, dict[str, Any]] = {
+    "continue": {"repeat": str, "keep": Literal["tune", "bass"]},
     "suggest": {"line": int},
     "fill": {"bars": str, "seconds": str},
     "transcribe": {"bpm": float, "meter": str, "pickup": float},

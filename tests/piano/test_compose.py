@@ -127,8 +127,8 @@ def test_a_bad_plan_names_its_fault(tmp_path, text, message):
 
 @pytest.fixture
 def one_candidate(monkeypatch):
-    monkeypatch.setattr(search, "LEAD_INS", 0)
-    monkeypatch.setattr(search, "UNSTEERED_LEAD_INS", 0)
+    monkeypatch.setattr(search, "LEAD_INS", ())
+    monkeypatch.setattr(search, "STEERED_LEAD_INS", ())
 
 
 @pytest.mark.usefixtures("one_candidate")

@@ -11,13 +11,15 @@ import torch
 
 import descant
 from descant import DescantError
+from descant.analysis import Analysis
 from descant.cli import piano
+from descant.evaluation.piano import ends_on_tonic
 from descant.files import EXAMPLES
+from descant.music.keys import Key
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.time import TempoMap
 from descant.piano import search
-from descant.piano.closing import basses
 from descant.piano.features import FEATURES, holding
 from descant.piano.model import PianoModel, PrefixCache
 from descant.piano.scoring import echoes
@@ -188,15 +190,26 @@ def test_a_file_that_is_no_music_gets_one_message(run, tmp_path, content):
     assert not (tmp_path / "out.mid").exists()
 
 
-def test_an_ending_comes_home():
-    takes = descant.continue_piece(POP, bars=1, ending=True, takes=4, seed=1)
-    last_basses = [basses(take.music.played()[None])[0, -1] % 12 for take in takes]
-    assert sum(bass in (9, 0) for bass in last_basses) >= 3  # A minor, or its relative
+@pytest.mark.parametrize(("asked", "home"), [(None, "Am"), ("F", "F")])
+def test_an_ending_closes_on_the_tonic_chord_at_a_bar_line(asked, home):
+    (take,) = descant.continue_piece(POP, notes=2, key=asked, ending=True, seed=1)
+    assert ends_on_tonic(take.music.played(), Key.parse(home))
+    notes = continuation(take.music).notes
+    assert notes.start[notes.end == notes.end.max()].min() % 1920 == 0
 
 
-def test_an_ending_aims_for_the_key_that_was_asked_for():
-    takes = descant.continue_piece(POP, notes=2, key="F", ending=True, takes=2, seed=1)
-    assert any(basses(take.music.played()[None])[0, -1] % 12 == 5 for take in takes)
+def test_bars_in_free_time_stay_where_they_were(tmp_path):
+    old = Analysis.of(descant.read(NOCTURNE)).grid.bar_ticks
+    descant.continue_piece(NOCTURNE, notes=50, seed=1)[0].save(tmp_path / "take.mid")
+    heard = Analysis.of(descant.read(tmp_path / "take.mid"))
+    assert heard.grid.bar_ticks[: len(old)].tolist() == old.tolist()
+    assert not heard.is_steady
+
+
+def test_a_grid_is_divided_for_a_speed_that_sixteenths_cannot_reach():
+    (take,) = descant.continue_piece(POP, "many-onsets", bars=1, seed=1)
+    assert not take.misses
+    assert set(continuation(take.music).notes.start % 120) == {0, 60}
 
 
 def test_verdicts_are_true_of_a_file_whose_ticks_are_coarse(tmp_path):

@@ -21,7 +21,7 @@ _MISPLACED = 1.0  # likewise: by how much another beat must outdo the file's fir
 def on_grid(score: Score) -> bool:
     """Whether the notes keep to the beats of `score.grid`, as when entered or played to a click."""
     if score.own_grid or score.recording or not score.end_tick:
-        return True
+        return not (score.own_grid and score.own_grid.is_tracked)
     notes, accents = _accented(score)
     quarters = notes.start / score.ticks_per_quarter
     if _phasors(quarters).real.max() < _lock_needed(quarters):

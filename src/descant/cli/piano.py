@@ -40,6 +40,14 @@ def continue_(
     ending: Annotated[
         bool, Option("--ending", help="Then close the piece.", rich_help_panel=_LENGTH)
     ] = False,
+    repeat: Annotated[
+        str | None,
+        Option(help="Or bring back prime, a section, or bars as in 1-8.", rich_help_panel=_LENGTH),
+    ] = None,
+    keep: Annotated[
+        str | None,
+        Option(metavar="tune|bass", help="Vary what is repeated: keep this, and change the rest."),
+    ] = None,
     key: Key = None,
     range: Range = None,
     track: Annotated[
@@ -72,13 +80,19 @@ def continue_(
 
 
 def compose(
-    plan: Annotated[Path, Argument(help="A TOML file of sections.")],
     output: options.Outputs,
+    plan: Annotated[Path | None, Argument(help="A TOML file of sections.")] = None,
+    theme: Annotated[
+        Path | None, Option(help="In place of a plan: a few bars to plan a whole piece around.")
+    ] = None,
+    minutes: Annotated[
+        float | None, Option(help="About how long a theme's piece lasts: 2 by default.")
+    ] = None,
     redo: Annotated[
         str | None, Option(metavar="SECTION", help="Play this section of --piece anew.")
     ] = None,
     piece: Annotated[
-        Path | None, Option(help="A MIDI file composed from this plan. The rest of it is kept.")
+        Path | None, Option(help="A MIDI file that was composed. The rest of it is kept.")
     ] = None,
     takes: options.Takes = 1,
     seed: options.Seed = None,
@@ -89,14 +103,14 @@ def compose(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Compose a piano piece, section by section, from a plan."""
+    """Compose a piano piece, section by section, from a plan or around a theme."""
     from descant.audio import AudioOptions
     from descant.cli.outputs import plan_outputs
     from descant.piano import generate
     from descant.piano.plan import read_plan
 
-    typed, sound = read_plan(plan), AudioOptions(soundfont=soundfont)
-    inputs = [plan, piece, Path(typed.prime) if typed.prime else None]
+    typed, sound = read_plan(plan) if plan else None, AudioOptions(soundfont=soundfont)
+    inputs = [plan, theme, piece, Path(typed.prime) if typed and typed.prime else None]
     files = plan_outputs(output, inputs, takes, force, has_vocal=False, sound=sound)
     played = generate.compose(**options.keywords(generate.compose, locals() | {"plan": typed}))
     deliver(played, files, sound, json, by_section=True)

@@ -9,11 +9,11 @@ import torch
 from descant import progress
 from descant.analysis.keys import find_key
 from descant.evaluation.steering import Pool, Row, rate, reported_notes, reported_pieces
+from descant.music.keys import Key
 from descant.music.notes import TimedNotes
 from descant.music.score import Score
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.closing import basses
+from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
 from descant.piano.decoding import SteeredModel
 from descant.piano.generate import continue_piece
 from descant.piano.measures import Test
@@ -119,16 +119,16 @@ def _percentiles(rows: list[dict[str, float]]) -> Row:
 
 
 def endings(folder: Path, source: str, count: int, model: Path | None) -> Row:
-    """How often the last bass note is the tonic of the prime, and how long a phrase lasts."""
+    """How often a piece ends on the tonic chord of its prime, and how long a phrase lasts."""
     pieces = reported_notes(folder, source)[:count]
     real, played, seconds = [], [], []
     for seed, piece in enumerate(progress.each("Ending pieces", pieces)):
         prime = Score.of(piece[:ENDING_PRIME_NOTES])
         (take,) = continue_piece(prime, notes=CHUNK_NOTES, ending=True, seed=seed, model=model)
         assert isinstance(take.music, Score)
-        notes, tonic = take.music.played(), find_key(prime).tonic
-        real.append(_last_bass(piece) == tonic)
-        played.append(_last_bass(notes) == tonic)
+        notes, key = take.music.played(), find_key(prime)
+        real.append(ends_on_tonic(piece, key))
+        played.append(ends_on_tonic(notes, key))
         seconds.append(notes.start[-1] - take.music.tempo.seconds(take.spans[-1].start_tick))
     return {
         "real ends on the tonic": rate(np.array(real)),
@@ -137,5 +137,8 @@ def endings(folder: Path, source: str, count: int, model: Path | None) -> Row:
     }
 
 
-def _last_bass(notes: TimedNotes) -> int:
-    return int(basses(notes[None, -CHUNK_NOTES:])[0, -1]) % 12
+def ends_on_tonic(notes: TimedNotes, key: Key) -> bool:
+    """Whether all that sounds with the last note is of the key's triad, with the tonic lowest."""
+    last = notes.pitch[notes.end > notes.start[-1] + TOGETHER_SECONDS]
+    last = np.append(last, notes.pitch[-1])
+    return bool(last.min() % 12 == key.tonic and np.isin(last % 12, key.scale[:5:2]).all())

@@ -31,7 +31,7 @@ def bar_anchors(score: Score) -> dict[str, Any] | None:
     if not (grid := score.own_grid and score.own_grid.until(score.end_tick)):
         return None
     beats = {"beat_ticks": grid.beat_ticks, "downbeats": grid.downbeats}
-    return beats | {"first_onset": first_onset(score)}
+    return beats | {"is_tracked": grid.is_tracked, "first_onset": first_onset(score)}
 
 
 def first_onset(score: Score) -> int:

@@ -131,7 +131,7 @@ def with_recorded_bars(score: Score) -> Score:
         ticks, lines = grid.beat_ticks, grid.bar_ticks
         fits = lines[0] == ticks[0] and lines[-2] < score.end_tick <= lines[-1]
         if fits and (np.diff(ticks) > 0).all() and stored["first_onset"] == first_onset(score):
-            return replace(score, own_grid=grid)
+            return replace(score, own_grid=replace(grid, is_tracked=bool(stored.get("is_tracked"))))
     except DAMAGED:
         pass
     return score

@@ -38,6 +38,9 @@ class Span:
     holds: tuple[str, ...] = ()  # features that hold there, requested or not
     misses: tuple[str, ...] = ()  # requested features that don't
     is_new: bool = False  # whether this take drew it, or kept it from an earlier one
+    # In a variation: the theme's own notes, as quarters from the span's start and pitches.
+    tune: tuple[tuple[float, ...], ...] = ()
+    bass: tuple[tuple[float, ...], ...] = ()
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -58,7 +61,8 @@ class Span:
             zip(self.request.pitch_limits.values(), request.pitch_limits.values(), strict=True)
         )
         holds, misses = (tuple(moved.get(x, x) for x in own) for own in (self.holds, self.misses))
-        return replace(self, request=request, holds=holds, misses=misses)
+        tune, bass = (tuple((at, x + semitones) for at, x in own) for own in (self.tune, self.bass))
+        return replace(self, request=request, holds=holds, misses=misses, tune=tune, bass=bass)
 
 
 @dataclass(frozen=True)

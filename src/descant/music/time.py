@@ -82,6 +82,7 @@ class Grid:
     beat_ticks: Ints
     beat_quarters: Floats  # each beat's place in the written music: 0, 1.5, 3, ... in 6/8
     downbeats: Ints  # the indices of the beats that are bar lines; the first is 0
+    is_tracked: bool = False  # through playing in free time, so that new notes don't keep to it
 
     @classmethod
     def from_meters(cls, meters: tuple[Meter, ...], ticks_per_quarter: int, end_tick: int) -> Self:
@@ -136,7 +137,8 @@ class Grid:
         )
         downbeats = np.r_[self.downbeats, self.downbeats[-1] + (self.downbeats[-1] - first) * more]
         downbeats = downbeats[: max(int(np.searchsorted(ticks[downbeats], tick)), 1) + 1]
-        return type(self)(ticks[: downbeats[-1] + 1], quarters[: downbeats[-1] + 1], downbeats)
+        ticks, quarters = (x[: downbeats[-1] + 1] for x in (ticks, quarters))
+        return type(self)(ticks, quarters, downbeats, self.is_tracked)
 
     def bar_at(self, ticks: ArrayLike) -> Ints:
         return np.clip(np.searchsorted(self.bar_ticks, ticks, side="right") - 1, 0, self.bars - 1)

@@ -1,56 +1,75 @@
-"""Closing phrases: drawn under the adapter for endings, and cut where they come to rest."""
+"""Endings: a phrase that reaches the dominant, and then the tonic chord, held."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
-import torch
 
-from descant.arrays import Floats, Ints
+from descant.arrays import Floats
+from descant.music.chords import Chord, ChordSpan
+from descant.music.keys import Key
 from descant.music.notes import TimedNotes
-from descant.music.take import ENDING
-from descant.piano import tokens
-from descant.piano.chunk import TOGETHER_SECONDS
-from descant.piano.model import Prefill, PrefixCache
-from descant.piano.region import Region
+from descant.piano.prime import Prime, just_after
+from descant.piano.region import Bounds, Fixed, Region
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import Quantizer
 
-ENDING_CANDIDATES, ENDING_CHUNKS, FEWEST_ENDING_NOTES = 24, 3, 8
-
-# Each region's next notes under each steering, and their weights.
-Draw = Callable[[list[Region], Prefill, list[dict[str, float]]], tuple[TimedNotes, Floats]]
-
-
-def closed(region: Region, draw: Draw, cache: PrefixCache, quantizer: Quantizer) -> Region:
-    """With a closing phrase, cut where its bass is home and the model would stop."""
-    best_score, best = -np.inf, region
-    for earlier in range(ENDING_CHUNKS):
-        prefill = cache.read([region.music], quantizer)
-        notes, _ = draw([region], prefill, [{ENDING: 1}] * ENDING_CANDIDATES)
-        is_home = basses(notes) % 12 == region.tonic
-        scores = _stops(region, notes, prefill, quantizer)
-        scores = scores * np.where(is_home, 1, SCORING.away_from_tonic)
-        scores[:, : max(FEWEST_ENDING_NOTES - len(region.notes) - 1, 0)] = 0
-        row, last = divmod(int(scores.argmax()), len(notes))
-        if (score := scores[row, last] * SCORING.a_chunk_later**earlier) > best_score:
-            best_score, best = score, region.extended(notes[row, : last + 1])
-        if scores[row, last] > SCORING.at_rest:
-            break
-        region = region.extended(notes[row])
-    return replace(best, is_full=True)
+PHRASE_SECONDS, HELD_SECONDS = 4.5, 2.0  # about so long up to the last chord, and in it
+CHORD_CANDIDATES, CHORD_NOTES, CHORD_SECONDS = 12, 10, 3.5  # The chord may be broken.
+RECENT_NOTES = 100  # in which a minor key's leading note is looked for
 
 
-def _stops(region: Region, notes: TimedNotes, prefill: Prefill, quantizer: Quantizer) -> Floats:
-    """The model's chance that the piece stops after each of the candidates' notes."""
-    steps = quantizer.steps(notes, TimedNotes.stack([region.music[-1:]] * ENDING_CANDIDATES))
-    # One more step, so that the model also says what follows the last note.
-    chunks = torch.as_tensor(np.concatenate([steps, steps[:, -1:]], 1), device=prefill.model.device)
-    return prefill.logits(chunks)[tokens.SHIFT].softmax(-1)[:, 1:, tokens.END].cpu().numpy()
+@dataclass(frozen=True)
+class Cadence(Region):
+    """A closing phrase. The tonic chord of its `key` falls at `until`."""
+
+    key: Key = field(default_factory=lambda: Key(0))
+
+    @classmethod
+    def of(cls, region: Region, key: Key, prime: Prime) -> Self:
+        """Whole bars, on a grid. The last has the dominant."""
+        bar, until = PHRASE_SECONDS / 2, region.start + PHRASE_SECONDS
+        if prime.analysis.is_steady:
+            bar = prime.bar_seconds(region.start)
+            until = prime.after_bars(region.start, max(round(PHRASE_SECONDS / bar), 2))
+        tempo = prime.score.tempo
+        first, arrival, last = tempo.ticks([until - bar, until, until + bar]).tolist()
+        tonic = Chord(key.tonic, "m" * (key.mode == "minor"))
+        chords = (
+            ChordSpan(first, arrival, dominant(key, region.before)),
+            ChordSpan(arrival, last, tonic),
+        )
+        place = region.request, region.before, region.start, until, True, None
+        return cls(*place, Fixed().with_chords(chords, tempo), Bounds(is_under=True), key=key)
 
 
-def basses(notes: TimedNotes) -> Ints:
-    """For each of (rows, notes), the lowest pitch that would ring on if it were the last."""
-    ringing = notes.end[:, None] > notes.start[..., None] + TOGETHER_SECONDS
-    heard = np.tril(ringing) | np.eye(len(notes), dtype=bool)
-    return np.where(heard, notes.pitch[:, None], tokens.HIGHEST).min(-1)
+@dataclass(frozen=True)
+class LastChord(Region):
+    key: Key = field(default_factory=lambda: Key(0))
+
+    @classmethod
+    def after(cls, phrase: Cadence) -> Self:
+        request, start = replace(phrase.request, notes=CHORD_NOTES), phrase.until
+        return cls(request, phrase.music, max(start, just_after(phrase.music)), key=phrase.key)
+
+
+def dominant(key: Key, music: TimedNotes) -> Chord:
+    """V7; or VII, in a minor key whose leading note the music hasn't used of late."""
+    is_modal = key.mode == "minor" and (key.tonic - 1) % 12 not in music.pitch[-RECENT_NOTES:] % 12
+    return Chord(key.scale[6]) if is_modal else Chord(key.scale[4], "7")
+
+
+def closed(phrase: Cadence, notes: TimedNotes, stops: Floats, quantizer: Quantizer) -> Cadence:
+    """With the best of (rows, notes) last chords, cut where the model is surest that it `stops`."""
+    degrees = (notes.pitch - phrase.key.tonic) % 12
+    is_whole = np.isin(degrees, (3, 4)).cumsum(1).astype(bool) & (np.arange(CHORD_NOTES) >= 2)
+    is_rooted = (np.maximum.accumulate(notes.pitch, 1) - phrase.key.tonic) % 12 == 0
+    is_usable = np.isin(degrees, (0, 3, 4, 7)).cumprod(1).astype(bool)
+    is_usable &= notes.start <= notes.start[:, :1] + CHORD_SECONDS
+    scores = np.log(stops + 1e-9) + SCORING.tonic_on_top * is_rooted
+    best = np.lexsort([x.ravel() for x in (scores, is_whole, is_usable)])[-1]
+    row, last = divmod(int(best), CHORD_NOTES)
+    held = notes[row, : last + 1]
+    silence = max(held.start[-1] + HELD_SECONDS, np.median(held.end))
+    held = replace(held, end=quantizer.ends(held.start, np.full(len(held), silence)))
+    return replace(phrase, notes=TimedNotes.join([phrase.notes, held]).restruck())

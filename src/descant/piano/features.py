@@ -221,6 +221,15 @@ def paces(features: Sequence[PianoFeature]) -> list[PianoFeature]:
     return [feature for feature in features if isinstance(feature.measure, Rate)]
 
 
+def least_attack_rate(features: Sequence[PianoFeature], place: Chunk) -> Floats:
+    """For each row, the attacks a second that the features call for, or 0."""
+    rates = np.zeros(len(place.prime.start))
+    for feature in (x for x in paces(features) if x.is_floor):
+        if feature.measure is ATTACK_RATE or FEATURES["melody-only"] in features:
+            rates = np.maximum(rates, feature.target(place))
+    return rates
+
+
 def _pace_fits(
     features: Sequence[PianoFeature],
     place: Chunk | PartialChunk,

@@ -24,7 +24,7 @@ from descant.piano.chunk import TOGETHER_SECONDS
 from descant.piano.features import FEATURES
 from descant.piano.generate import load_searches
 from descant.piano.piece import SECTIONS, Piece, as_kept, judged, recorded_sections, summary
-from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after
+from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after, settled_grid
 from descant.piano.region import ABOVE, BELOW, Bounds, Fixed, Region
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer
 from descant.seeds import seeds_for
@@ -152,7 +152,7 @@ class Gaps:
             )
             lengths = np.diff(score.tempo.seconds([(x.start_tick, x.end_tick) for x in each]))
             limits.NEW_SECONDS.check(lengths.sum(), "The length")
-        score = replace(score, own_grid=analysis.score.own_grid if analysis.is_steady else None)
+        score = replace(score, own_grid=settled_grid(analysis))
         prime = Prime(analysis, score, parts)
         return cls(prime, tuple(x for gap in each for x in _by_instrument(gap, score, parts)))
 

@@ -5,7 +5,7 @@ Another job is another `Piece`, whose `next_region` has other fixed music around
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from descant.formats import Music, as_score
 from descant.music.take import ENDING, PRIME, Take
 from descant.piano.measures import Test
 from descant.piano.piece import Piece, next_letter
-from descant.piano.plan import Plan, read_plan
+from descant.piano.plan import DEFAULT_MINUTES, Plan, plan_around, read_plan
 from descant.piano.prime import Prime
 from descant.piano.request import DrawOptions, PianoRequest, Steer, load_test, split_steer
 from descant.seeds import seeds_for
@@ -34,6 +34,8 @@ def continue_piece(
     bars: int | None = None,
     seconds: float | None = None,
     ending: bool = False,
+    repeat: str | None = None,
+    keep: Literal["tune", "bass"] | None = None,
     key: str | None = None,
     range: str | None = None,
     check: str | Test | Iterable[str | Test] = (),
@@ -52,6 +54,8 @@ def continue_piece(
     steer: Features and styles by name, paths of controls, and tests of your own.
     notes, bars, seconds: The length, in one of them. By default 8 bars, or 20 s in free time.
     ending: Add a closing phrase after that length.
+    repeat: In place of a length: bring back "prime", a section by name, or bars as in "1-8".
+    keep: Vary what is repeated: keep only its "tune" or its "bass", and play the rest anew.
     key, range: The only pitches to use, as in "F# minor" and "C3-C6".
     check: Tests of your own, as "features.py:rising" or as functions of the prime and a chunk.
     track: The parts to go on from, by name or number. By default all but the drums.
@@ -70,20 +74,27 @@ def continue_piece(
         "steer": [*request.built_in, *(path.name for path in request.controls)],
         **{"notes": notes, "bars": bars, "seconds": seconds, "key": key, "range": range},
         **{"track": track, "from_bar": from_bar, "from_seconds": from_seconds, "ending": ending},
+        **{"repeat": repeat, "keep": keep},
     }
-    request = replace(request, name=next_letter(piece.earlier))
+    request = replace(request, name=next_letter(piece.earlier), repeat=repeat, keep=keep)
+    if repeat:
+        piece.check_source(request)
     draw = DrawOptions(seed, takes, temperature, model, device, search)
     drawn = _generate(piece, [request], draw, options)
     _say_what_is_left_out(piece.prime, Advice("Replace one part and keep the others", "track"))
-    if not (notes or request.recorded.steer or key or range) and all(map(_is_sparse, drawn)):
+    if not (notes or repeat or request.recorded.steer or key or range) and all(
+        map(_is_sparse, drawn)
+    ):
         advice = Advice("Go on from an earlier bar", "from_bar")
         warn("Few notes came, as if the prime had already ended.", advice)
     return drawn
 
 
 def compose(
-    plan: Plan | PathLike,
+    plan: Plan | PathLike | None = None,
     *,
+    theme: Music | None = None,
+    minutes: float | None = None,
     redo: str | None = None,
     piece: Music | None = None,
     takes: int = 1,
@@ -94,17 +105,34 @@ def compose(
 ) -> list[Take]:
     """Play the sections of `plan`, a TOML file, each with everything before it in context.
 
-    redo, piece: Play only this section of a piece that was composed from the plan, as
-        `redo_section` does, with the features that the plan now gives it.
+    theme, minutes: In place of a plan: a few bars of your own, around which descant plans a piece
+        of about that length, by default two minutes.
+    redo, piece: Play only this section of a composed piece, as `redo_section` does. With a plan,
+        it takes the features that the plan now gives it.
     seed: In place of the plan's own.
     takes, temperature, model, device: As for `continue_piece`.
     """
     if (redo is None) != (piece is None):
         advice = Advice("Name the section", "redo") if piece else Advice("Name its file", "piece")
         raise DescantError("Redoing takes a section and the piece that has it.", advice)
-    plan = plan if isinstance(plan, Plan) else read_plan(plan)
-    seed = seeds_for(takes, plan.seed if seed is None and redo is None else seed, temperature)[0]
-    draw = DrawOptions(seed, takes, temperature, model, device)
+    if (theme is None) == (plan is None and redo is None):
+        raise DescantError(
+            "Compose from a plan or around a theme, and from only one.", option="theme"
+        )
+    if minutes is not None and theme is None:
+        raise DescantError("Only a theme's piece is planned by minutes.", option="minutes")
+    plan = plan if plan is None or isinstance(plan, Plan) else read_plan(plan)
+    seed = plan.seed if plan and seed is None and redo is None else seed
+    draw = DrawOptions(seeds_for(takes, seed, temperature)[0], takes, temperature, model, device)
+    if theme is not None:
+        prime, minutes = Prime.of(theme), DEFAULT_MINUTES if minutes is None else minutes
+        planned = plan_around(prime, minutes, draw.seed)
+        options = {"sections": list(map(asdict, planned)), "minutes": minutes}
+        return _generate(Piece.after(prime), planned, draw, options)
+    if plan is None:
+        assert redo is not None and piece is not None
+        asked = {"takes": takes, "temperature": temperature, "model": model, "device": device}
+        return redo_section(piece, redo, seed=draw.seed, **asked)
     if redo is not None and piece is not None:
         with blaming("redo"):
             request = _to_redo(plan, redo)
@@ -168,13 +196,13 @@ def _to_redo(plan: Plan, name: str) -> PianoRequest:
     if name not in sections:
         raise unknown("section", name, sections)
     asked = sections[name]
-    if asked.repeat:
+    if asked.is_exact:
         raise DescantError(
             f"{name!r} only repeats {asked.repeat!r}. Redo that, or give it a length."
         )
     for other in sections.values():
         if other.repeat == name:
-            warn(f"{other.name!r} is kept as it was, so it repeats the old {name!r}.")
+            warn(f"{other.name!r} is kept as it was, so it brings back the old {name!r}.")
     return PianoRequest(asked.steer, key=asked.key, range=asked.range, name=name)
 
 
@@ -191,10 +219,15 @@ def _generate(
         section.check(None if i else prime.notes)
 
     requests = [x for one in sections for x in ([one, one.closing] if one.ending else [one])]
-    searches, used = load_searches(requests, prime, draw, first_place, bool(piece.later))
+    looks_ahead = bool(piece.replaced) or any(x.source or x.name == ENDING for x in requests)
+    searches, used = load_searches(requests, prime, draw, first_place, looks_ahead)
     pieces = [piece] * draw.takes
-    for search in searches:
-        regions = search.fill([piece.next_region(search.request) for piece in pieces])
+    for search, following in zip(searches, [*requests[1:], PianoRequest()], strict=True):
+        request = search.request
+        regions = search.fill([piece.next_region(request, search.rng) for piece in pieces])
+        if following.repeat and not request.repeat and request.name != ENDING:
+            pairs = zip(pieces, regions, strict=True)
+            regions = search.fill([piece.before_repeat(x, following) for piece, x in pairs])
         pieces = list(map(Piece.with_region, pieces, regions))
     recorded = {**options, **draw.recorded}
     return [x.take(draw.seed, recorded | {"take": i}, used) for i, x in enumerate(pieces, 1)]

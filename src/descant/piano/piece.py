@@ -1,5 +1,6 @@
 """A piece as it grows: the region that is filled next, and the take that the piece becomes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,25 +10,30 @@ from typing import Any, Self
 
 import numpy as np
 
+from descant import limits
 from descant.analysis import Analysis
-from descant.errors import DescantError, unknown
+from descant.arrays import Bools
+from descant.errors import DescantError, blaming, unknown
 from descant.formats import Music, as_score, recorded_take
 from descant.music.editing import trimmed
 from descant.music.keys import Key, KeyChange
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import CONTINUATION, Score
 from descant.music.take import ENDING, PRIME, Span, Take
-from descant.piano.chunk import CHUNK_NOTES
+from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
+from descant.piano.closing import Cadence, dominant
+from descant.piano.dynamics import eased
 from descant.piano.features import holding
 from descant.piano.prime import Prime, just_after
-from descant.piano.region import Bounds, Region
+from descant.piano.region import Bounds, Region, no_notes
 from descant.piano.request import PianoRequest
+from descant.piano.themes import Variation, all_notes, outer_voice, progression
 from descant.piano.tokens import on_keyboard
 
 DEFAULT_BARS, DEFAULT_SECONDS = 8, 20.0
 CLEAR_SECONDS = 0.05  # a count of notes may end mid-chord, and the rest must not follow as a flam
-BREATH_SECONDS = 0.25, 1.5  # before a repeat, where there are no bars to wait for
 SECTIONS = "sections_kept"  # among a take's options: how many of its spans are sections
+LEAD_IN_NOTES = 20  # at least, before a repeat
 KEY_NOTES = 300  # the latest, which tell the key to end in
 
 
@@ -85,34 +91,71 @@ class Piece:
 
     @cached_property
     def new(self) -> TimedNotes:
-        return TimedNotes.join(region.notes for region in self.regions)
+        return TimedNotes.join(map(all_notes, self.regions))
 
-    def next_region(self, request: PianoRequest) -> Region:
-        """Where the request's notes go. A repeat's are there already."""
+    def next_region(self, request: PianoRequest, rng: np.random.Generator) -> Region:
+        """Where the request's notes go. An exact repeat's are there already."""
         prime, music = self.prime, TimedNotes.join([self.prime.notes, self.new])
         region = Region(request, music, self._next_onset(music))
         if request.name == ENDING and not self.later:
-            return replace(region, tonic=self._home_key(region).tonic)
+            return Cadence.of(region, self._home_key(region), prime)
         if self.replaced:
-            until = float(prime.score.tempo.seconds(self.replaced.end_tick))
-            after, bounds = self._following(), Bounds(prime.held)
-            return replace(region, until=until, damped=True, after=after, bounds=bounds)
+            return self._replacing(region, self.replaced)
         if request.repeat:
-            return self._repeat(region)
+            whole, old = self._repeat(region), self._source(request)
+            return Variation.of(whole, self._voice(old, request), prime) if request.keep else whole
         if request.notes:
             return region
+        if request.develop:  # It starts as a repeat would, once the music before is over.
+            region = replace(region, start=max(region.start, prime.end_of(music)))
         if request.bars or (prime.analysis.is_steady and not request.seconds):
             until = prime.after_bars(region.start, request.bars or DEFAULT_BARS)
-            return replace(region, until=until, damped=prime.analysis.is_steady)
-        return replace(region, until=region.start + (request.seconds or DEFAULT_SECONDS))
+            region = replace(region, until=until, damped=prime.analysis.is_steady)
+        else:
+            region = replace(region, until=region.start + (request.seconds or DEFAULT_SECONDS))
+        return self._development(region, rng) if request.develop else region
+
+    def check_source(self, request: PianoRequest) -> None:
+        """Raise a DescantError unless the prime has what the request repeats."""
+        with blaming("repeat"):
+            self._source(request)
+
+    def before_repeat(self, region: Region, repeat: PianoRequest) -> Region:
+        """The next region, once filled, with its last notes to be drawn again towards the repeat.
+
+        It makes room for a pickup.
+        """
+        is_barred = self.prime.analysis.is_steady and np.isfinite(region.until)
+        is_early = region.notes.start < region.until - self.prime.bar_seconds(region.start) / 2
+        stem = replace(region, notes=region.notes[is_early])
+        piece = self.with_region(stem if is_barred and is_early.any() else region)
+        music = TimedNotes.join([self.prime.notes, piece.new])
+        after = piece._repeat(Region(repeat, music, piece._next_onset(music)))
+        notes = region.notes[region.notes.start < after.start]
+        after = replace(after, request=PianoRequest())
+        region = replace(region, until=after.start, after=after, notes=notes)
+        if region.request.notes:  # Drawn again, they might not all fit.
+            return region
+        return region.rewound((len(notes) - LEAD_IN_NOTES) // CHUNK_NOTES * CHUNK_NOTES)
 
     def with_region(self, region: Region) -> Self:
-        """A closing phrase lasts until it has died away and, on a grid, to the next bar line."""
-        if region.tonic is not None:
+        """The section before swells or fades into it.
+
+        A closing phrase lasts until it has died away and, on a grid, to the next bar line.
+        """
+        if isinstance(region, Cadence):
             silence, is_steady = float(region.notes.end.max()), self.prime.analysis.is_steady
             until = self.prime.after_bars(silence, 0) if is_steady else silence
             region = replace(region, until=until)
-        return replace(self, regions=(*self.regions, region))
+        elif isinstance(region, Variation):
+            region = region.balanced()
+        if region.request.develop:  # It was drawn after the theme, and not after this.
+            region = eased(region, region.prime)
+        last = [
+            x if x.request.is_exact or isinstance(x, Cadence) else eased(x, all_notes(region))
+            for x in self.regions[-1:]
+        ]
+        return replace(self, regions=(*self.regions[:-1], *last, region))
 
     def take(self, seed: int, options: Mapping[str, Any], models: Mapping[str, str]) -> Take:
         """Every span is judged on the notes as the score, and so its file, holds them."""
@@ -123,12 +166,12 @@ class Piece:
         ticks = score.tempo.ticks([*(region.start for region in self.regions), end]).tolist()
         score = trimmed(score) if self.prime.left_out else score
         new = [
-            (Span(x.request.name, *edges, x.request.recorded, is_new=True), x.request)
+            (_span(x, edges, score), x.request)
             for x, edges in zip(self.regions, pairwise(ticks), strict=True)
         ]
         earlier, later = ([as_kept(x) for x in kept] for kept in (self.earlier, self.later))
         asked = [*earlier, *new, *later]
-        score = _with_keys(score, [span for span, _ in asked])
+        score = _with_keys(score, asked)
         spans = self.judged(score, asked)
         summed_up = [x for x in spans if x.name != PRIME and (x.is_new or self.replaced)]
         return Take(score, seed, options, *summary(summed_up), spans, models)
@@ -148,51 +191,165 @@ class Piece:
             return max(just_after(music), until)
         return just_after(music) + CLEAR_SECONDS
 
+    def _replacing(self, region: Region, span: Span) -> Region:
+        """A section to play anew in its own time. A variation keeps its tune or bass."""
+        prime, score = self.prime, self.prime.analysis.score
+        until, bounds = float(score.tempo.seconds(span.end_tick)), Bounds(prime.held)
+        region = replace(region, until=until, damped=True, after=self._following(), bounds=bounds)
+        old = prime.given_and_drawn(score)[1]
+        old = old[(old.start >= region.start) & (old.start < until)]
+        if not (is_kept := _is_kept(old, span, score)).any():
+            return region
+        request = replace(region.request, repeat=span.name, keep="tune" if span.tune else "bass")
+        return Variation.of(replace(region, request=request, notes=old), is_kept, prime)
+
     def _following(self) -> Region | None:
         if not self.later:
             return None
-        before, notes = self._excerpts(self.prime.score, self.later[:2])[0]
+        whole = [replace(span, tune=(), bass=()) for span in self.later[:2]]
+        before, notes = self._excerpts(self.prime.score, whole)[0]
         start = float(self.prime.score.tempo.seconds(self.later[0].start_tick))
         return Region(PianoRequest.recalled(self.later[0].request), before, start, notes=notes)
 
     def _home_key(self, region: Region) -> Key:
-        """The key asked for; or the prime's, until new notes are most of the latest; or theirs."""
-        analysis, latest = self.prime.analysis, region.before[-KEY_NOTES:]
+        """The key asked for, or that of a theme that has just come back, or of the latest notes."""
+        if not len(region.before):
+            raise DescantError("No note came before the ending. Ask for a longer passage.")
         if region.request.key:
             return Key.parse(region.request.key)
-        if not len(latest):
-            raise DescantError("No note came before the ending. Ask for a longer passage.")
-        if 2 * len(self.new) >= len(latest):
-            return Analysis(Score.of(latest)).keys[-1]
-        last_onset = analysis.score.tempo.ticks(self.prime.notes.start[-1])
-        return analysis.keys[analysis.grid.bar_at(last_onset)]
+        if self.regions and (request := self.regions[-1].request).repeat:
+            return self._key_of(request)
+        latest = region.before[-KEY_NOTES:]
+        is_new = 2 * len(self.new) >= len(latest)
+        return self._key_in(latest) if is_new else self.prime.key_at(self.prime.notes)
+
+    def _key_of(self, request: PianoRequest) -> Key:
+        """That of a section which repeats or develops another."""
+        if request.key:
+            return Key.parse(request.key)
+        old = self._source(request)
+        if old.request.name == PRIME:
+            key = self.prime.key_at(old.notes)
+        elif old.request.key or old.request.source:
+            key = self._key_of(old.request)
+        else:
+            key = self._key_in(old.notes)
+        return key.transposed(request.transpose)
+
+    def _key_in(self, notes: TimedNotes) -> Key:
+        """Of a key and its relative, it takes the prime's."""
+        found = Analysis(Score.of(notes)).keys[-1]
+        home = self.prime.key_at(self.prime.notes) if len(self.prime.notes) else found
+        return home if set(home.scale) == set(found.scale) else found
+
+    def _source(self, request: PianoRequest) -> Region:
+        """What a section repeats or develops: one just played, or a span or bars of the prime."""
+        old = next((x for x in self.regions if x.request.name == request.source), None)
+        if not old:
+            start, until = self._given(request.source or "")
+            notes = self.prime.notes
+            early = self.prime.score.tempo.seconds(self.prime.score.early_ticks / 2)
+            notes = notes[(notes.start >= start - early) & (notes.start < until - early)]
+            until = self.prime.end if np.isinf(until) else until
+            old = Region(PianoRequest(name=PRIME), no_notes(), start, until, notes=notes)
+        if not len(all_notes(old)):
+            raise DescantError(f"{request.source!r} has no notes to bring back.")
+        return old
+
+    def _given(self, name: str) -> list[float]:
+        """When a span of the prime, or bars such as "1-8", start and end. The last runs on."""
+        spans, grid = {x.name: x for x in self.earlier}, self.prime.analysis.grid
+        if span := spans.get(name):
+            ticks = [span.start_tick, np.inf if span is self.earlier[-1] else span.end_tick]
+        elif match := re.fullmatch(r"(\d{1,9})\s*[-–]\s*(\d{1,9})", name.strip()):
+            if not 1 <= int(match[1]) <= int(match[2]) <= grid.bars:
+                raise DescantError(f"There are no bars {name}: it has bars 1 to {grid.bars}.")
+            ticks = grid.bar_ticks[[int(match[1]) - 1, int(match[2])]].tolist()
+        else:
+            raise unknown("section", name, spans)
+        return self.prime.score.tempo.seconds(ticks).tolist()
+
+    def _development(self, region: Region, rng: np.random.Generator) -> Region:
+        """The model hears the theme as if it had just been played, and goes on over new chords."""
+        prime, request = self.prime, region.request
+        notes = all_notes(self._source(request))
+        times, end = np.r_[notes.start, notes.end], prime.end_of(notes)
+        if prime.analysis.is_steady:
+            times = prime.moved_by_bars(times, end, region.start)
+        else:
+            times = times + region.start - end
+        pitch = on_keyboard(notes.pitch + request.transpose)
+        theme = TimedNotes(*np.split(times, 2), pitch, notes.velocity)
+        key, home = self._key_of(request), self._key_of(PianoRequest(repeat=request.develop))
+        fixed = progression(region, key, dominant(home, notes), prime, int(rng.integers(2**31)))
+        heard = theme[theme.start < region.start - TOGETHER_SECONDS]
+        return replace(region, before=heard, reference=region.before, fixed=fixed)
+
+    def _voice(self, old: Region, request: PianoRequest) -> Bools:
+        """Which of a section's notes a variation of it keeps."""
+        notes = among = all_notes(old)
+        if isinstance(old, Variation) and old.request.keep == request.keep:
+            return _is_among(notes, old.fixed.notes)
+        if request.keep == "tune" and (is_tune := _is_among(notes, self.prime.tune)).any():
+            among = notes[is_tune]
+        return _is_among(notes, among[outer_voice(among, request.keep or "")])
 
     def _repeat(self, region: Region) -> Region:
-        """An earlier section again: in its place in the bar or, in free time, after a breath."""
-        request, music = region.request, region.before
-        old = next(each for each in self.regions if each.request.name == request.repeat)
-        if not len(old.notes):
-            raise DescantError(f"Section {request.repeat!r} has no notes to repeat.")
-        times = np.concatenate([old.notes.start, old.notes.end, [min(old.until, 1e6)]])
-        if self.prime.analysis.is_steady:
-            times = self.prime.moved_by_bars(times, times[0], region.start)
+        """Earlier music again: in its place in the bar or, in free time, after a breath."""
+        prime, request, music = self.prime, region.request, region.before
+        old, previous = self._source(request), self.regions[-1:]
+        notes = all_notes(old)
+        limits.NOTES.check(len(music) + len(notes), "The plan")
+        until = old.until if np.isfinite(old.until) else prime.end_of(notes)
+        times = np.concatenate([notes.start, notes.end, [until]])
+        if prime.analysis.is_steady:
+            # A pickup comes in the half bar before, where the music leaves it room.
+            half = prime.bar_seconds(region.start) / 2
+            soonest = max(region.start - half, music.start[-1] + 0.01)
+            times = prime.moved_by_bars(times, times[0], soonest)
+            line = prime.after_bars(times[0] - half + 0.1, 0)
+            start = min(max(line, just_after(music)), times[0])
         else:
-            breath = np.clip(music.end[-1] - music.start[-1], *BREATH_SECONDS)
-            times = times - times[0] + max(region.start, music.start[-1] + breath)
-        start, end = np.split(times[:-1], 2)
-        pitch = on_keyboard(old.notes.pitch + request.transpose)
-        notes = TimedNotes(start, end, pitch, old.notes.velocity).restruck()
-        until = float(times[-1]) if np.isfinite(old.until) else np.inf
-        return replace(region, until=until, notes=notes, is_full=True)
+            is_led_in = any(x.after for x in previous)
+            start = previous[0].until if is_led_in else max(region.start, prime.end_of(music))
+            times = times - times[0] + start
+        pitch = on_keyboard(notes.pitch + request.transpose)
+        notes = TimedNotes(*np.split(times[:-1], 2), pitch, notes.velocity)
+        until = float(times[-1]) if request.keep or np.isfinite(old.until) else np.inf
+        return replace(region, start=float(start), until=until, notes=notes, is_full=True)
 
     def _excerpts(self, score: Score, spans: Sequence[Span]) -> list[tuple[TimedNotes, TimedNotes]]:
-        """For each span, the chunk of notes before it and its own, up to the next span."""
+        """For each span, the chunk of notes before it and its new ones, up to the next span."""
         given, drawn = self.prime.given_and_drawn(score)
         heard = TimedNotes.join([given, drawn]).sorted()
         starts = score.tempo.seconds([span.start_tick for span in spans])
         edges = [*np.searchsorted(drawn.start, starts), len(drawn)]
         befores = (heard[:i][-CHUNK_NOTES:] for i in np.searchsorted(heard.start, starts))
-        return [(x, drawn[a:b]) for x, (a, b) in zip(befores, pairwise(edges), strict=True)]
+        owns = (drawn[a:b] for a, b in pairwise(edges))
+        new = (x[~_is_kept(x, span, score)] for x, span in zip(owns, spans, strict=True))
+        return list(zip(befores, new, strict=True))
+
+
+def _span(region: Region, ticks: tuple[int, int], score: Score) -> Span:
+    span = Span(region.request.name, *ticks, region.request.recorded, is_new=True)
+    kept = region.fixed.notes
+    quarters = (score.tempo.ticks(kept.start) - span.start_tick) / score.ticks_per_quarter
+    voice = tuple(zip(quarters.round(3).tolist(), kept.pitch.tolist(), strict=True))
+    return replace(span, tune=voice) if region.request.keep == "tune" else replace(span, bass=voice)
+
+
+def _is_kept(notes: TimedNotes, span: Span, score: Score) -> Bools:
+    """Which of a span's notes are the voice that it keeps of a theme."""
+    quarters, pitch = np.reshape(span.tune + span.bass, (-1, 2)).T
+    start = score.tempo.seconds(span.start_tick + quarters * score.ticks_per_quarter)
+    return _is_among(notes, TimedNotes(start, start, pitch, pitch))
+
+
+def _is_among(notes: TimedNotes, others: TimedNotes) -> Bools:
+    """Which notes strike a key when one of the others does."""
+    own, theirs = (1e5 * x.pitch + x.start for x in (notes, others))
+    first, last = np.searchsorted(np.sort(theirs), [own - 0.01, own + 0.01])
+    return np.asarray(first < last)
 
 
 def next_letter(spans: Sequence[Span]) -> str:
@@ -220,13 +377,19 @@ def _has_track(score: Score) -> bool:
     return any(part.name == CONTINUATION for part in score.pitched_parts)
 
 
-def _with_keys(score: Score, spans: Sequence[Span]) -> Score:
-    """Where the score states its keys, those asked of spans that the piano plays alone follow."""
+def _with_keys(score: Score, asked: Sequence[tuple[Span, PianoRequest]]) -> Score:
+    """Where the score states its keys, those of spans that the piano plays alone follow."""
     given = Notes.join(x.notes for x in score.pitched_parts if x.name != CONTINUATION)
-    keys = {change.tick: change.key for change in score.keys}
-    for span in spans:
-        if keys and span.request.key and span.start_tick > given.start.max(initial=-1):
+    keys, starts = {change.tick: change.key for change in score.keys}, {PRIME: 0}
+    for span, request in asked:
+        starts[span.name] = span.start_tick
+        if not keys or span.start_tick <= given.start.max(initial=-1):
+            continue
+        if span.request.key:
             keys[span.start_tick] = Key.parse(span.request.key)
+        elif request.source in starts:
+            then = max((x for x in keys if x <= starts[request.source]), default=min(keys))
+            keys[span.start_tick] = keys[then].transposed(request.transpose)
     runs = groupby(sorted(keys), keys.__getitem__)
     return replace(score, keys=tuple(KeyChange(next(ticks), key) for key, ticks in runs))
 

@@ -9,18 +9,22 @@ from typing import Self
 import numpy as np
 
 from descant.analysis import Analysis
+from descant.analysis.beats import find_grid
 from descant.arrays import Floats
 from descant.errors import DescantError, blaming
 from descant.formats import Music, add_part, as_score
 from descant.music.editing import cut_at
+from descant.music.keys import Key
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import CONTINUATION, Score
+from descant.music.time import Grid
 from descant.piano.chunk import TOGETHER_SECONDS
 from descant.piano.tokens import Quantizer
 
 LOOSE_QUARTERS = 0.1  # a moment this near a bar line is on it
 NEARLY_QUARTERS = 0.3  # a note that ends this close to a bar line fills its bar
+BREATH_SECONDS = 0.25, 1.5  # after a passage, where there is no bar line to wait for
 KEYBOARD_PROGRAMS = 24  # General MIDI's first: pianos, tuned percussion and organs
 
 
@@ -109,6 +113,36 @@ class Prime:
         tick = tempo.ticks(seconds) - LOOSE_QUARTERS * tempo.ticks_per_quarter
         return float(tempo.seconds(self._bar_line(float(tick), bars)))
 
+    def key_at(self, notes: TimedNotes) -> Key:
+        """The key of the bar in which the last of some of its notes starts."""
+        return self.analysis.keys[
+            self.analysis.grid.bar_at(self.score.tempo.ticks(notes.start[-1]))
+        ]
+
+    @property
+    def end(self) -> float:
+        """When it is over, as a theme."""
+        return max(self.end_of(self.notes), self.next_onset) if len(self.notes) else 0
+
+    def end_of(self, notes: TimedNotes) -> float:
+        """When a passage is over: with its last note's bar or, in free time, after a breath."""
+        if self.analysis.is_steady:
+            return self.after_bars(notes.start[-1] + 2 * TOGETHER_SECONDS, 0)
+        return float(notes.start[-1] + np.clip(notes.end[-1] - notes.start[-1], *BREATH_SECONDS))
+
+    def bar_seconds(self, seconds: float) -> float:
+        """The length of the bar that starts at or after `seconds`."""
+        return self.after_bars(seconds, 1) - self.after_bars(seconds, 0)
+
+    @cached_property
+    def tune(self) -> TimedNotes:
+        """The notes of the part that has the melody; or all, if no part seems to."""
+        guides = [x for x in self.analysis.guides if x.name != CONTINUATION]
+        parts = (
+            i for i in self.heard if any(self.analysis.score.parts[i] is x for x in guides[:1])
+        )
+        return own if len(own := self._sounding(self.score, tuple(parts))) else self.notes
+
     def moved_by_bars(self, seconds: Floats, first: float, soonest: float) -> Floats:
         """Times on the grid, later by the fewest whole bars that take `first` past `soonest`."""
         tempo, grid = self.score.tempo, self.analysis.grid
@@ -120,12 +154,18 @@ class Prime:
     def with_notes(self, new: TimedNotes) -> Score:
         """The score with the new notes on its Continuation track, which is added if need be.
 
-        Steady bars that had to be found go with it, so that they aren't found anew elsewhere.
+        Bars that had to be found go with it, so that they aren't found anew elsewhere.
         """
+        score = self._with_played(new)
+        if not (grid := settled_grid(self.analysis)):
+            return score
+        if grid.is_tracked and (found := find_grid(replace(score, own_grid=None))[0]):
+            grid = _spliced(grid.until(self.score.end_tick), found)
+        return replace(score, own_grid=grid.until(score.end_tick))
+
+    def _with_played(self, new: TimedNotes) -> Score:
         score, ticks, parts = self.score, self.score.tempo.ticks, list(self.score.parts)
         notes = Notes(ticks(new.start), ticks(new.end), new.pitch, new.velocity)
-        if self.analysis.is_steady and (grid := self.analysis.score.own_grid):
-            score = replace(score, own_grid=grid.until(int(notes.end.max(initial=score.end_tick))))
         for i in self.heard:
             if parts[i].name == CONTINUATION:
                 parts[i] = replace(parts[i], notes=Notes.join([parts[i].notes, notes]).restruck())
@@ -166,6 +206,21 @@ class Prime:
         index = min(int(np.searchsorted(lines, tick)), last) + later
         index += max(ceil((tick - lines[-1]) / bar), 0)
         return int(lines[min(index, last)]) + bar * max(index - last, 0)
+
+
+def settled_grid(analysis: Analysis) -> Grid | None:
+    """The bars that were found for a piece, if any had to be, for its takes to keep."""
+    grid = analysis.score.own_grid
+    return grid and replace(grid, is_tracked=not analysis.is_steady)
+
+
+def _spliced(old: Grid, found: Grid) -> Grid:
+    """The old bars, and after them the beats and bar lines that were found for new notes."""
+    end = old.beat_ticks[-1]
+    later = found.beat_ticks[found.beat_ticks > end + np.median(np.diff(found.beat_ticks)) / 2]
+    lines = len(old.beat_ticks) + np.flatnonzero(np.isin(later, found.bar_ticks))
+    downbeats = np.r_[old.downbeats, lines[lines > len(old.beat_ticks)]]  # no bar of one beat
+    return replace(Grid.from_beats(np.r_[old.beat_ticks, later], downbeats), is_tracked=True)
 
 
 def just_after(music: TimedNotes) -> float:

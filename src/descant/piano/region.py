@@ -18,6 +18,7 @@ from descant.piano.tokens import HIGHEST, LOWEST, TICK_SECONDS, on_keyboard
 ABOVE, BELOW, AFTER = 2, 3, 4  # the roles of fixed notes: where each lies from the new ones
 FREE, REST = 0, -1  # in place of a chord: none is given, or nothing is to be played
 EARLY_SECONDS = 0.05  # a note this far ahead of a change belongs to the new chord
+AFRESH_NOTES = 16  # enough to go on in the same manner, and too few to copy
 LONGEST_WAIT = 2.0  # seconds of silence before a region that the model is told about
 
 
@@ -90,7 +91,7 @@ class Bounds:
 class Region:
     """A stretch of a piece to fill: what is asked, what is fixed, and its notes so far.
 
-    It runs for its request's count of notes, or `until` a time, or until it comes to rest.
+    It runs for its request's count of notes, or `until` a time.
     Features are measured on `notes` alone.
     """
 
@@ -103,7 +104,7 @@ class Region:
     fixed: Fixed = Fixed()  # other voices and chords, which may run on to either side
     bounds: Bounds = Bounds()
     reference: TimedNotes | None = None  # what relative features compare with, if not `before`
-    tonic: int | None = None  # the pitch class that it closes on, if it is an ending
+    forgotten: int = 0  # how many of the first notes of `music` the model no longer reads
     notes: TimedNotes = field(default_factory=no_notes)
     is_full: bool = False
 
@@ -134,6 +135,19 @@ class Region:
         return (
             TimedNotes.join([own, self.fixed.notes[: self.passed]]).sorted() if self.passed else own
         )
+
+    @property
+    def context(self) -> TimedNotes:
+        """What the model reads."""
+        return self.music[-AFRESH_NOTES:] if self.is_afresh else self.music[self.forgotten :]
+
+    @property
+    def is_afresh(self) -> bool:
+        return self.forgotten > 0 and self.forgotten >= len(self.music) - AFRESH_NOTES
+
+    def afresh(self) -> Self:
+        """With all but the latest notes forgotten."""
+        return replace(self, forgotten=max(len(self.music) - AFRESH_NOTES, 1))
 
     @property
     def due(self) -> int:

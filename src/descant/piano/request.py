@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -54,8 +54,10 @@ class PianoRequest:
     ending: bool = False  # a closing phrase follows it
     name: str = ""
     seed: int | None = None  # its own, so that it keeps its draw when the plan's seed changes
-    repeat: str | None = None  # an earlier section to bring back
-    transpose: int = 0  # of the repeat
+    repeat: str | None = None  # the prime or an earlier section, to bring back
+    transpose: int = 0  # of what it repeats or develops
+    keep: Literal["tune", "bass"] | None = None  # of the repeat, whose other notes are then new
+    develop: str | None = None  # the prime or an earlier section, to go on from over new chords
 
     def __post_init__(self) -> None:
         lengths = {unit: x for unit in _LENGTHS if (x := getattr(self, unit)) is not None}
@@ -66,10 +68,21 @@ class PianoRequest:
                 if not amount > 0:
                     raise DescantError(f"A length must be above zero, not {amount:g}.")
                 _LENGTHS[unit].check(amount, "The length")
-        if self.repeat and (lengths or self.steer or self.key or self.range):
-            raise DescantError(f"A repeat of {self.repeat!r} can't have a length or features.")
-        if self.transpose and not self.repeat:
-            raise DescantError("Only a repeat can be transposed.")
+        if self.repeat and (lengths or self.develop):
+            raise DescantError(f"A repeat of {self.repeat!r} can't have a length, or develop.")
+        if self.is_exact and (self.steer or self.key or self.range):
+            raise DescantError(
+                f"An exact repeat of {self.repeat!r} can't have features. "
+                "To vary it, keep only its tune or its bass."
+            )
+        if self.keep not in (None, "tune", "bass"):
+            raise DescantError(f"Keep the tune or the bass, not {self.keep!r}.", option="keep")
+        if self.keep and not self.repeat:
+            raise DescantError("Only a repeat can keep a tune or a bass.")
+        if self.transpose and not self.source:
+            raise DescantError("Only a repeat or a development can be transposed.")
+        if self.develop and self.notes:
+            raise DescantError("A development follows chords, so it lasts for bars or seconds.")
         if self.seed is not None and self.seed < 0:
             raise DescantError(f"A seed can't be negative, as {self.seed} is.", option="seed")
         if unheard_of := [name for name in self.built_in if not _is_built_in(name)]:
@@ -92,6 +105,16 @@ class PianoRequest:
         with blaming("key"):
             key = Key.parse(self.key).name if self.key else None
         return SpanRequest(tuple(dict.fromkeys((*self.built_in, *own))), key, self.range or None)
+
+    @property
+    def source(self) -> str | None:
+        """The name of what it repeats or develops."""
+        return self.repeat or self.develop
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether it repeats note for note, and so draws nothing."""
+        return bool(self.repeat and not self.keep)
 
     @property
     def closing(self) -> Self:

@@ -1,8 +1,6 @@
 """Decoding rules that keep the piano playable and musical, whatever features are asked for."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,15 +9,16 @@ from descant.arrays import Bools, Floats, Ints
 from descant.music.notes import TimedNotes
 from descant.nn.sampling import Rule
 from descant.piano import tokens
-from descant.piano.chunk import TOGETHER_SECONDS, Chunk
+from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
+from descant.piano.closing import LastChord
 from descant.piano.decoding import DecodingState
-from descant.piano.features import PianoFeature, paces
 from descant.piano.scoring import SCORING
-from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SIZES
+from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SHIFT, SIZES
 
 HAND_SPAN, FINGERS = 12, 5  # an octave
 REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
 SHORTEST_HEARD = 0.085  # seconds; two such notes can't start together without overlapping
+HIGHEST_BASS = 52  # of a last chord
 CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
 
 
@@ -65,34 +64,33 @@ class TwoHands(Rule):
         return within_reach(down, 2) & (keyboard > 0)
 
 
+class Audible(Rule):
+    """Bans blips, which would pass a test of overlapping notes by being too short to overlap."""
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        return DURATIONS >= SHORTEST_HEARD if drawn.shape[1] == DURATION else None
+
+
 @dataclass
 class SingleLine(Rule):
-    """Keeps `melody-only` a melody: notes under 45 ms can't overlap, so blips would pass its test.
+    """Keeps `melody-only` a melody. It bans blips, and leans towards notes that sing.
 
-    It bans those and leans towards notes that sing. Where speed is asked for, each note ends in
-    time for the next instead.
+    Where speed is asked for, each note ends in time for the next instead.
     """
 
-    gap: Floats  # (rows, 1): the seconds from note to note that speed allows, or infinity
-
-    @classmethod
-    def of(cls, features: Sequence[PianoFeature], chunk: Chunk) -> Self:
-        rates = np.zeros(len(chunk.prime.start))
-        for feature in paces(features):
-            rates = np.maximum(rates, feature.target(chunk) * feature.is_floor)
-        return cls(np.divide(1, rates, np.full(len(rates), np.inf), where=rates > 0)[:, None])
+    rate: Floats  # (rows, 1): the notes a second that are asked for, or 0
 
     def allowed(self, drawn: Ints) -> Bools | None:
         if drawn.shape[1] != DURATION:
             return None
-        longest = self.gap + TOGETHER_SECONDS
+        longest = 1 / np.maximum(self.rate, 1e-3) + TOGETHER_SECONDS
         return (np.minimum(SHORTEST_HEARD, 0.7 * longest) <= DURATIONS) & (longest >= DURATIONS)
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
         if drawn.shape[1] != DURATION:
             return None
         shortness = np.minimum(np.log(DURATIONS / SCORING.singing_seconds), 0)
-        return SCORING.short_note_penalty * shortness * np.isinf(self.gap)
+        return np.asarray(SCORING.short_note_penalty * shortness * (self.rate == 0))
 
 
 class RepetitionPenalty(Rule):
@@ -118,3 +116,40 @@ class RepetitionPenalty(Rule):
 
     def advance(self, step: Ints) -> None:
         self.tokens = np.column_stack([self.tokens, step[:, PITCH]])
+
+
+@dataclass
+class OverTheBass(Rule):
+    """Keeps a bass that is fixed the lowest voice."""
+
+    state: DecodingState
+    bass: TimedNotes
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        if drawn.shape[1] != PITCH:
+            return None
+        now = self.state.partial(drawn).note.start
+        latest = np.searchsorted(self.bass.start, now + TOGETHER_SECONDS) - 1
+        return self.bass.pitch[latest.clip(0)] < PITCHES
+
+
+@dataclass
+class OnTheTonic(Rule):
+    """The tonic in the bass, as soon as it may come, and then only its triad above it."""
+
+    state: DecodingState
+    region: LastChord
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        chunk, key = self.state.chunk, self.region.key
+        if drawn.shape[1] == SHIFT and not len(chunk.notes):
+            start = self.state.partial(drawn).note.start
+            start = np.where(start >= self.region.start - 1e-9, start, np.inf)
+            return np.asarray(start == start.min(1, keepdims=True))
+        if drawn.shape[1] != PITCH:
+            return None
+        if len(chunk.notes):
+            top = max(self.region.before.pitch[-CHUNK_NOTES:].max(), HIGHEST_BASS) + HAND_SPAN
+            is_tone = np.isin(PITCHES % 12, key.scale[:5:2]) & (top >= PITCHES)
+            return is_tone & (chunk.notes.pitch[:, :1] < PITCHES)
+        return (key.tonic == PITCHES % 12) & (max(HIGHEST_BASS, chunk.keyboard[0] + 11) >= PITCHES)

@@ -37,6 +37,7 @@ class PianoScoring:
     monotony_weight: float = 3.0
 
     restated_share: float = 0.3  # of the recent notes, which may be an echo before it is a loop
+    copied_share: float = 0.7  # of the latest pitches, which match earlier ones in a copy
     monotony_a_loop: float = 10.0  # so much monotony is penalised as a loop of 1 is
     repetition_penalty: float = 3.0
     repetition_growth: float = 10.0  # more, for a loop of 1
@@ -56,16 +57,14 @@ class PianoScoring:
 
     figure_temperature: float = 0.8  # among fixed voices or chords, where a figure should persist
 
-    # A place to end scores the model's chance of stopping there, times the first two.
-    away_from_tonic: float = 0.25
-    a_chunk_later: float = 0.7
-    at_rest: float = 0.25  # the score at which a phrase counts as an ending
+    tonic_on_top: float = 1.0  # a bonus for such a last chord
 
 
 SCORING = PianoScoring()
 
 ANCHOR_NOTES, DRIFT_NOTES, FEWEST_NOTES = 100, 40, 20
 ECHO_NOTES, LOOP_NOTES, REMEMBERED_NOTES = 8, 100, 800
+COPIED_NOTES = 20, 40  # A figure is copied once it has come twice more, within these counts.
 
 
 def density(notes: TimedNotes) -> float:
@@ -111,6 +110,18 @@ def echoes(pitches: Ints) -> Bools:
         _, first, same = np.unique(runs, return_index=True, return_inverse=True)
         heard[ECHO_NOTES - 1 :] = first[same] < np.arange(len(runs))
     return heard
+
+
+def is_copying(before: TimedNotes, notes: TimedNotes) -> bool:
+    """Whether the latest notes loop a figure, or restate earlier music at length, or nearly so."""
+    fewest, most = COPIED_NOTES
+    pitches = np.concatenate([before.pitch, notes.pitch])[:-REMEMBERED_NOTES:-1]
+    if len(notes) < fewest or len(pitches) < most:
+        return False
+    runs = sliding_window_view(np.pad(pitches, (0, fewest)), most)
+    lengths = np.clip(2 * np.arange(1, len(runs)), fewest, most)
+    matches = (runs[1:] == runs[0]).cumsum(1)[np.arange(len(lengths)), lengths - 1]
+    return bool((matches >= SCORING.copied_share * lengths)[lengths <= len(notes)].any())
 
 
 def looping(before: TimedNotes, notes: TimedNotes) -> float:

@@ -12,12 +12,14 @@ import torch
 from descant import progress
 from descant.arrays import Floats
 from descant.music.notes import TimedNotes
+from descant.music.take import ENDING
 from descant.nn.sampling import Rule, sample
 from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES
-from descant.piano.closing import closed
+from descant.piano.closing import CHORD_CANDIDATES, Cadence, LastChord, closed
 from descant.piano.decoding import DecodingState, Playable, SteeredModel
-from descant.piano.features import JointMask
+from descant.piano.dynamics import eased
+from descant.piano.features import FEATURES, MET_BY_BLIPS, JointMask, least_attack_rate
 from descant.piano.interleaving import (
     ByCount,
     ChordBias,
@@ -30,8 +32,24 @@ from descant.piano.lookahead import LookaheadHeads
 from descant.piano.model import Prefill, PrefixCache
 from descant.piano.region import AFTER, Bounds, Region
 from descant.piano.request import PianoRequest
-from descant.piano.rules import RepetitionPenalty, SingleLine, TwoHands
-from descant.piano.scoring import REMEMBERED_NOTES, SCORING, drift, looping, monotony, thinness
+from descant.piano.rules import (
+    Audible,
+    OnTheTonic,
+    OverTheBass,
+    RepetitionPenalty,
+    SingleLine,
+    TwoHands,
+)
+from descant.piano.scoring import (
+    REMEMBERED_NOTES,
+    SCORING,
+    drift,
+    is_copying,
+    looping,
+    monotony,
+    thinness,
+)
+from descant.piano.themes import Variation
 from descant.piano.tokens import Quantizer
 from descant.steering.feature import FeatureMask
 from descant.steering.search import Candidate, search
@@ -44,6 +62,8 @@ BACKTRACKS = 3  # a short last part may be past saving, and then the chunk befor
 # Where fixed music follows, so many last notes are drawn again, so many times, round by round.
 LEAD_INS, STEERED_LEAD_INS = ((20, 12), (7, 16)), ((10, 4),)
 GAP_GUIDANCE = 1.0
+SPARE_PLACES = 1.15  # on a grid, for each attack that is asked for
+AFRESH_LOOP = 0.01  # A region that starts afresh is penalised as the slightest loop is.
 SEAM_CONTEXT, SEAM_NOTES = 96, 12  # that are read before a join, and weighed after it
 
 
@@ -63,28 +83,55 @@ class ChunkSearch:
     @torch.inference_mode()
     def fill(self, regions: Sequence[Region]) -> list[Region]:
         """The one piano operation. Where fixed music follows, the best of several leads into it."""
-        if regions[0].tonic is not None:
-            return [closed(x, self._draw, self.cache, self.quantizer) for x in regions]
-        filled = self._filled(regions)
-        return list(map(self._led_in, filled)) if regions[0].after and self.searching else filled
+        if len(regions) > 1 and isinstance(regions[0], Cadence | Variation):
+            return [self.fill([region])[0] for region in regions]  # Their rules differ.
+        finer = replace(self, quantizer=self._fine_enough(regions))
+        filled = [self._closed(x) if isinstance(x, Cadence) else x for x in finer._filled(regions)]
+        if not self.searching or self.request.is_exact:
+            return filled
+        return [eased(finer._led_in(x) if x.after else x, x.before) for x in filled]
+
+    def _fine_enough(self, regions: Sequence[Region]) -> Quantizer:
+        """A grid is divided further where it has too few places for the speed that is asked."""
+        chunk = self.request.first_chunk(TimedNotes.stack([x.prime for x in regions], CHUNK_NOTES))
+        rate = least_attack_rate(self.request.features, chunk).max()
+        return self.quantizer.allowing(SPARE_PLACES * rate, regions[0].start)
+
+    def _closed(self, phrase: Cadence) -> Cadence:
+        """With its last chord, which is drawn under the adapter for endings."""
+        chord = LastChord.after(phrase)
+        prefill = self.cache.read([chord.music], self.quantizer)
+        notes, _ = self._draw([chord], prefill, [{ENDING: 1}] * CHORD_CANDIDATES)
+        steps = self.quantizer.steps(notes, TimedNotes.stack([chord.music[-1:]] * CHORD_CANDIDATES))
+        # One more step, so that the model also says what follows the last note.
+        rows = torch.as_tensor(np.hstack([steps, steps[:, -1:]]), device=prefill.model.device)
+        stops = prefill.logits(rows)[tokens.SHIFT].softmax(-1)[:, 1:, tokens.END]
+        return closed(phrase, notes, stops.cpu().numpy(), self.quantizer)
 
     def _filled(self, regions: Sequence[Region]) -> list[Region]:
         """Those that are equally far along are drawn in one batch."""
         regions, backtracks = list(regions), Counter[int]()
         while going := {i: len(x.notes) for i, x in enumerate(regions) if not x.is_full}:
-            batch = [i for i in going if going[i] == min(going.values())]
+            places = {i: (going[i], regions[i].forgotten) for i in going}
+            batch = [i for i in going if places[i] == min(places.values())]
             for i, best in zip(batch, self._next_chunks([regions[i] for i in batch]), strict=True):
                 is_stuck = self.searching and best.misses >= 1 and best.value.is_full and going[i]
-                if is_stuck and not self.is_hurried and backtracks[i] < BACKTRACKS:
+                if is_stuck and backtracks[i] < BACKTRACKS and self._is_hopeful(regions[i]):
                     regions[i] = regions[i].rewound(going[i] - CHUNK_NOTES)
                     backtracks[i] += 1
+                elif self._is_copying(best.value) and not regions[i].is_afresh:
+                    regions[i] = regions[i].afresh()
                 else:
                     regions[i] = best.value
             progress.report("Playing", sum(region.share_done for region in regions), len(regions))
         return regions
 
+    def _is_copying(self, region: Region) -> bool:
+        """The model copies whatever it has read twice. Among fixed music, figures may repeat."""
+        return self.searching and not region.ahead and is_copying(region.before, region.notes)
+
     def _next_chunks(self, regions: list[Region]) -> list[Candidate[Region]]:
-        prefill = self.cache.read([region.music for region in regions], self.quantizer)
+        prefill = self.cache.read([region.context for region in regions], self.quantizer)
         batches = self._batches(regions)
         draw = partial(self._candidates, regions, prefill, batches[0])
         return search(draw, len(regions), batches, self.rng)
@@ -96,7 +143,13 @@ class ChunkSearch:
             return (1, 4) if len(regions[0].notes) else (1,)  # nothing has drifted yet
         first, *later = BATCHES if self.request.features else UNSTEERED_BATCHES
         rows = len(regions) * (2 if self.names else 1)  # Guidance takes two a candidate.
+        later = later if any(map(self._is_hopeful, regions)) else []
         return min(max(CHEAP_ROWS // rows, first), 2 * first), *later
+
+    def _is_hopeful(self, region: Region) -> bool:
+        """Whether retries are worth their time. They can't mend a chunk that has missed already."""
+        has_missed = len(region.notes) and self.request.misses(region.prime, region.notes)
+        return not (self.is_hurried or has_missed)
 
     def _candidates(
         self, regions: list[Region], prefill: Prefill, first: int, goals: list[int], copies: int
@@ -154,11 +207,15 @@ class ChunkSearch:
             earlier = [x.music[: len(x.music) - carried] for x in regions]
             rules.append(TwoHands(state, rows(earlier)))
         rules += self._rules(state)
+        if isinstance(region := regions[0], LastChord):
+            rules.append(OnTheTonic(state, region))
+        elif region.request.keep == "bass" and isinstance(state, InterleavingState):
+            rules.append(NewNotesOnly(state, OverTheBass(state, region.fixed.notes)))
         # Under a tune or over chords, figures are meant to repeat.
         if self.searching and not regions[0].fixed:
-            loops = np.repeat([looping(x.before, x.notes) for x in regions], len(steering))
-            if loops.any():
-                pitches = rows([region.music for region in regions], REMEMBERED_NOTES).pitch
+            each = [max(looping(x.before, x.notes), AFRESH_LOOP * x.is_afresh) for x in regions]
+            if (loops := np.repeat(each, len(steering))).any():
+                pitches = rows([region.context for region in regions], REMEMBERED_NOTES).pitch
                 rules.append(RepetitionPenalty(pitches, loops))
         sampling = self.steered.sampling
         if regions[0].fixed:
@@ -185,8 +242,9 @@ class ChunkSearch:
         features = self.request.features if self.searching else ()
         masks: list[Callable[..., Rule]] = [partial(JointMask, features)]
         masks += [partial(FeatureMask, feature) for feature in features]
-        is_line = self.searching and "melody-only" in self.names
-        line = [SingleLine.of(features, state.chunk)] * is_line
+        line: list[Rule] = [Audible()] * any(x in MET_BY_BLIPS for x in features)
+        if FEATURES["melody-only"] in features:
+            line = [SingleLine(least_attack_rate(features, state.chunk)[:, None])]
         if not isinstance(state, InterleavingState):
             return [*(mask(state.partial) for mask in masks), *line]
         rules = [WithinBounds(state), *(ByCount(state, mask) for mask in masks if features), *line]
@@ -205,7 +263,7 @@ class ChunkSearch:
         if len(region.notes):
             misses -= sum(self.request.misses(region.prime, region.notes[recent]).values())
         # A request may change the music on purpose, and then its own opening is the anchor.
-        is_changed = self.names or self.request.features or not len(before)
+        is_changed = self.names or self.request.steer or self.request.range or not len(before)
         anchor = region.notes[: 2 * CHUNK_NOTES] if is_changed else before
         old, flaw = (drift(anchor, x.notes) + monotony(before, x.notes) for x in (region, longer))
         # A retry can mend a new flaw. An old one takes several chunks to walk back from.
@@ -232,13 +290,13 @@ class ChunkSearch:
             misses = [
                 len(self.request.misses(x.prime, x.notes))
                 + len(after.request.misses(TimedNotes.join([x.before, x.notes]), after.notes))
-                + (not len(x.notes))
+                + (len(x.notes) < (self.request.notes or 1))
                 for x in candidates
             ]
             flaws = np.array([monotony(x.before, x.notes) for x in candidates])
             nats = self._seam_nats(candidates) + SCORING.flaw_cost * flaws
             region = candidates[np.lexsort([nats, np.array(misses)])[0]]
-        return region
+        return eased(region, after.notes)
 
     def _seam_nats(self, regions: list[Region]) -> Floats:
         """The base model's loss on the first notes after each of these versions of one region."""

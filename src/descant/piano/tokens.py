@@ -1,6 +1,6 @@
 """A note as the piano model sees it: one step of four fields, at the moments that a file allows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -92,6 +92,15 @@ class Quantizer:
         used = [x for x in FINER if (abs(within[:, None] - x) < 0.015).sum() > 0.02 * len(within)]
         return cls(tempo, grid, np.sort(np.concatenate([SIXTEENTHS, *used])))
 
+    def allowing(self, rate: float, seconds: float) -> Self:
+        """With its grid's places halved until, at that time, there are `rate` of them a second."""
+        if not (self.tempo and self.grid) or self.phases is None:
+            return self
+        now = self.grid.quarters(self.tempo.ticks(seconds))
+        needed = rate * np.ptp(self.tempo.seconds(self.grid.ticks([now, now + 1])))
+        count = 2 ** np.ceil(np.log2(np.clip(needed, 4, 32)))
+        return replace(self, phases=np.union1d(self.phases, np.arange(count) / count))
+
     def onsets(self, seconds: Floats) -> Floats:
         """The nearest moments at which a note may start."""
         return self._snap(self.tempo, seconds, self.phases) if self.tempo else seconds
@@ -102,7 +111,7 @@ class Quantizer:
             return seconds
         soonest, phases = self.tempo.ticks(start) + 1, self.phases
         if self.grid and phases is not None:
-            soonest = self.grid.ticks(self.grid.quarters(soonest) + 1 / 8)
+            soonest = self.grid.ticks(self.grid.quarters(soonest) + 1 / max(len(phases), 8))
             phases = np.union1d(phases, np.arange(8) / 8)  # leaves room for staccato
         return self._snap(self.tempo, np.maximum(seconds, self.tempo.seconds(soonest)), phases)
 
