@@ -96,6 +96,7 @@ def test_a_redone_section_is_the_candidate_that_leads_into_the_next(
     offer(lambda _: chunk(SCALE + 12 * bool(steer)))
     (whole,) = descant.continue_piece(first, steer, notes=25, seed=0)
     monkeypatch.setattr(ChunkSearch, "_batches", lambda *_: (1,))
+    monkeypatch.setattr(search, "LEAD_INS", ((25, 5),))  # The whole section is drawn again.
     turns = count()
     offer(lambda _: chunk(SCALE if next(turns) == 3 else decoy))
     (redone,) = descant.redo_section(whole, "A", seed=0)

@@ -48,7 +48,7 @@ class LastChord(Region):
     key: Key = field(default_factory=lambda: Key(0))
 
     @classmethod
-    def after(cls, phrase: Cadence) -> Self:
+    def of(cls, phrase: Cadence) -> Self:
         request, start = replace(phrase.request, notes=CHORD_NOTES), phrase.until
         return cls(request, phrase.music, max(start, just_after(phrase.music)), key=phrase.key)
 

@@ -131,8 +131,15 @@ def compose(
         return _generate(Piece.after(prime), planned, draw, options)
     if plan is None:
         assert redo is not None and piece is not None
-        asked = {"takes": takes, "temperature": temperature, "model": model, "device": device}
-        return redo_section(piece, redo, seed=draw.seed, **asked)
+        return redo_section(
+            piece,
+            redo,
+            takes=takes,
+            seed=draw.seed,
+            temperature=temperature,
+            model=model,
+            device=device,
+        )
     if redo is not None and piece is not None:
         with blaming("redo"):
             request = _to_redo(plan, redo)

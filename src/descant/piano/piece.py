@@ -12,7 +12,7 @@ import numpy as np
 
 from descant import limits
 from descant.analysis import Analysis
-from descant.arrays import Bools
+from descant.arrays import Bools, Floats
 from descant.errors import DescantError, blaming, unknown
 from descant.formats import Music, as_score, recorded_take
 from descant.music.editing import trimmed
@@ -278,8 +278,7 @@ class Piece:
             times = prime.moved_by_bars(times, end, region.start)
         else:
             times = times + region.start - end
-        pitch = on_keyboard(notes.pitch + request.transpose)
-        theme = TimedNotes(*np.split(times, 2), pitch, notes.velocity)
+        theme = _moved(notes, times, request.transpose)
         key, home = self._key_of(request), self._key_of(PianoRequest(repeat=request.develop))
         fixed = progression(region, key, dominant(home, notes), prime, int(rng.integers(2**31)))
         heard = theme[theme.start < region.start - TOGETHER_SECONDS]
@@ -313,8 +312,7 @@ class Piece:
             is_led_in = any(x.after for x in previous)
             start = previous[0].until if is_led_in else max(region.start, prime.end_of(music))
             times = times - times[0] + start
-        pitch = on_keyboard(notes.pitch + request.transpose)
-        notes = TimedNotes(*np.split(times[:-1], 2), pitch, notes.velocity)
+        notes = _moved(notes, times[:-1], request.transpose)
         until = float(times[-1]) if request.keep or np.isfinite(old.until) else np.inf
         return replace(region, start=float(start), until=until, notes=notes, is_full=True)
 
@@ -328,6 +326,12 @@ class Piece:
         owns = (drawn[a:b] for a, b in pairwise(edges))
         new = (x[~_is_kept(x, span, score)] for x, span in zip(owns, spans, strict=True))
         return list(zip(befores, new, strict=True))
+
+
+def _moved(notes: TimedNotes, times: Floats, semitones: int) -> TimedNotes:
+    """`times` has all their new starts, and then their ends."""
+    start, end = np.split(times, 2)
+    return TimedNotes(start, end, on_keyboard(notes.pitch + semitones), notes.velocity)
 
 
 def _span(region: Region, ticks: tuple[int, int], score: Score) -> Span:

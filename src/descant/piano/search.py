@@ -99,7 +99,7 @@ class ChunkSearch:
 
     def _closed(self, phrase: Cadence) -> Cadence:
         """With its last chord, which is drawn under the adapter for endings."""
-        chord = LastChord.after(phrase)
+        chord = LastChord.of(phrase)
         prefill = self.cache.read([chord.music], self.quantizer)
         notes, _ = self._draw([chord], prefill, [{ENDING: 1}] * CHORD_CANDIDATES)
         steps = self.quantizer.steps(notes, TimedNotes.stack([chord.music[-1:]] * CHORD_CANDIDATES))

@@ -69,12 +69,11 @@ def progression(region: Region, key: Key, closing: Chord, prime: Prime, seed: in
     bars = max(round((region.until - first) / bar), 1)
     grid = Grid.from_meters((Meter(0, beats),), 480, 480 * beats * bars)
     drawn = draw_progressions([Section("bridge", range(bars))], grid, key, bar, Character(), seed)
-    last = ChordSpan(*grid.bar_ticks[-2:].tolist(), closing)
-    tempo, scale = prime.score.tempo, (region.until - first) / grid.bar_ticks[-1]
-    chords = [
-        ChordSpan(*tempo.ticks(first + scale * np.array(x.ticks)).tolist(), x.chord)
-        for x in overlaid(drawn, (last,))
-    ]
+    last = ChordSpan(int(grid.bar_ticks[-2]), int(grid.bar_ticks[-1]), closing)
+    tempo, spans = prime.score.tempo, overlaid(drawn, (last,))
+    shares = np.array([span.ticks for span in spans]) / last.end_tick
+    ticks = tempo.ticks(first + shares * (region.until - first)).tolist()
+    chords = [ChordSpan(a, b, span.chord) for (a, b), span in zip(ticks, spans, strict=True)]
     return Fixed().with_chords(chords, tempo)
 
 
@@ -107,6 +106,6 @@ def outer_voice(notes: TimedNotes, voice: str) -> Bools:
 def _heard(notes: TimedNotes, prime: Prime) -> Analysis:
     """Of these notes alone, in the prime's bars if it has steady ones."""
     tempo, is_steady = prime.score.tempo, prime.analysis.is_steady
-    written = Notes(*tempo.ticks([notes.start, notes.end]), notes.pitch, notes.velocity)
+    written = Notes(tempo.ticks(notes.start), tempo.ticks(notes.end), notes.pitch, notes.velocity)
     grid = prime.analysis.grid.until(int(written.end.max())) if is_steady else None
     return Analysis.of(Score((Part(written),), tempo, own_grid=grid))
