@@ -118,10 +118,11 @@ def builtin(
     from descant.training.recipe import load_recipe
 
     named = {"corpus": str(corpus), "model.base": str(model)}
-    for stage, start in (("steering", None), ("practice", str(model / "steering"))):
+    start = None
+    for stage in "steering", "practice", "practice-lines":
         recipe = load_recipe(stage, _recipe_changes(changes, named | {"model.start": start}))
-        train(recipe, model / stage, device, _say_figures)
-    shutil.copy(weights_path(STEERING, model / "practice"), model)
+        train(recipe, start := str(model / stage), device, _say_figures)
+    shutil.copy(weights_path(STEERING, start), model)
     say(f"Use it with: --model {model}")
 
 

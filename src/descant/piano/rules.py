@@ -18,6 +18,7 @@ from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SHIFT, SIZ
 HAND_SPAN, FINGERS = 12, 5  # an octave
 REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
 SHORTEST_HEARD = 0.085  # seconds; two such notes can't start together without overlapping
+CATCH_UP_SECONDS = 0.03  # that a fast line may gain on each note
 HIGHEST_BASS = 52  # of a last chord
 CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
 
@@ -83,7 +84,8 @@ class SingleLine(Rule):
     def allowed(self, drawn: Ints) -> Bools | None:
         if drawn.shape[1] != DURATION:
             return None
-        longest = 1 / np.maximum(self.rate, 1e-3) + TOGETHER_SECONDS
+        gap = 1 / np.maximum(self.rate, 1e-3)
+        longest = np.maximum(gap / 2, gap - CATCH_UP_SECONDS) + TOGETHER_SECONDS
         return (np.minimum(SHORTEST_HEARD, 0.7 * longest) <= DURATIONS) & (longest >= DURATIONS)
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
