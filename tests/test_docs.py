@@ -7,16 +7,20 @@ import time
 from importlib.metadata import distribution
 from pathlib import Path
 
+import numpy as np
 import pytest
+import soundfile
 import typer
 from tiny_lyricist import save_tiny_model
 
 import descant
 from descant.cli import build_app
 from descant.cli.console import EXIT_MISSED
+from descant.evaluation.humming import hum
 from descant.files import EXAMPLES
 from descant.music.score import Part, Score
 from descant.song.words import source
+from descant.transcribing.notes import RATE
 
 ROOT = Path(__file__).parent.parent
 PAGES = {str(p.relative_to(ROOT)): p for p in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]}
@@ -46,6 +50,9 @@ def users_files(tmp_path_factory):
     song.save(folder / "song.mid")
     song.music.backing.save(folder / "my-backing.wav")
     Score((Part(song.music.notes[:30]),)).save(folder / "tune.mid")
+    starts, pitches = np.arange(1, 9) / 2, np.array([60, 62, 64, 65, 67, 64, 62, 60])
+    memo = hum(starts, starts + 0.5, pitches, "da", np.random.default_rng(1))
+    soundfile.write(folder / "memo.m4a", memo / 10, RATE, format="WAV")
     font = distribution("pretty_midi").locate_file("pretty_midi/TimGM6mb.sf2")
     shutil.copy(font, folder / "MyBand.sf2")
     save_tiny_model(folder / "lyricist")
@@ -80,7 +87,9 @@ def test_shell_examples_run(among_users_files, run, page):
         assert len(set(Path().iterdir()) - before) >= arguments.count("-o")
 
 
-@pytest.mark.parametrize("page", ["api", "formats", "harmonies", "songs", "sound", "words"])
+@pytest.mark.parametrize(
+    "page", ["api", "formats", "harmonies", "humming", "songs", "sound", "words"]
+)
 def test_python_examples_run(among_users_files, capsys, page):
     began = time.time()
     for code in blocks(f"docs/{page}.md", "python"):

@@ -45,9 +45,7 @@ class PitchTrack:
         samples = np.pad(samples / np.quantile(abs(samples), 0.999).clip(1e-9) / 2, (0, 2 * _HOP))
         found = SwiftF0(threads=1).detect(samples, RATE, fmin=_LOWEST_HZ)
         frames = _around(samples, _HOP, _HOP - 1)[::_HOP][: len(found.pitch_hz)]
-        # Magnitudes, not power, so that an "l" or an "n" shows by the overtones that it damps.
-        spectra = abs(np.fft.rfft(frames * np.hanning(2 * _HOP).astype(np.float32)))
-        level = 20 * np.log10(spectra[:, 2:128].mean(axis=1) + 1e-6)
+        level = np.concatenate([_level(x) for x in np.array_split(frames, 1 + len(frames) // 2000)])
         pitch = 69 + 12 * np.log2(found.pitch_hz / 440)
         pitched = found.confidence**4 + 1e-9  # so that a knock on the phone sets no level
         peaks = np.quantile(level, 0.98, weights=pitched, method="inverted_cdf")
@@ -94,6 +92,12 @@ class SungNotes:
 
     def __len__(self) -> int:
         return len(self.start)
+
+
+def _level(frames: Floats) -> Floats:
+    """Up to 4 kHz. By magnitude and not power, an "l" or an "n" shows in the overtones it damps."""
+    spectra = abs(np.fft.rfft(frames * np.hanning(2 * _HOP).astype(np.float32)))
+    return 20 * np.log10(spectra[:, 2:128].mean(axis=1) + 1e-6)
 
 
 def _steps(pitch: Floats, frames: range) -> list[range]:
