@@ -98,7 +98,7 @@ def test_a_form_orders_the_words_and_leaves_what_they_lack_to_be_written():
         ({"band": "rok"}, "Did you mean 'rock'"),
         ({"band": "none"}, "a band is needed"),
         ({"tempo": 0}, "tempo must be"),
-        ({"chords": "hello there"}, "no chords"),
+        ({"chords": "verse=C Gx, chorus=F G"}, "Not all of 'C Gx' is chords"),
     ],
 )
 def test_what_cannot_be_done_is_refused(options, message):

@@ -48,7 +48,8 @@ def harmonizing(
     """Over the half bars that are sung: agreement with the triads that are heard in the real
     backing, the share of the tune's time on the triad's notes, and changes of triad a bar.
 
-    The key is found from the tune alone. The baseline is each bar's best-fitting triad of the key.
+    Unless it is told the backing's, the key is found from the tune alone. The baseline is each
+    bar's best-fitting triad of that key.
     """
     rows: dict[str, list[tuple[float, ...]]] = {}
     for song in _songs(corpus, "validation", count):
@@ -57,13 +58,16 @@ def harmonizing(
         steps = ChordSteps.of(grid, keys, song.notes)
         sung, fits = steps.tune[:, :12].sum(1), steps.tune[:, :12] @ TRIAD_TONES.T
         by_bar = np.add.reduceat(fits, np.flatnonzero(steps.cue("half") == 0))[steps.bars]
-        real = steps.tokens(Analysis.of_song(song).chords)[:, TRIAD]
-        found = steps.tokens(chords_for(song.notes, grid, keys, model=folder))[:, TRIAD]
-        fitting = np.where(IN_KEY[steps.cue("minor")], by_bar, -1).argmax(1)
-        for name, triads in ("real", real), ("model", found), ("best fit", fitting):
+        heard = Analysis.of_song(song)
+        chords = {"real": heard.chords, "model": chords_for(song.notes, grid, keys, model=folder)}
+        chords["model, told the key"] = chords_for(song.notes, grid, heard.keys, model=folder)
+        found = {name: steps.tokens(spans)[:, TRIAD] for name, spans in chords.items()}
+        found["best fit"] = np.where(IN_KEY[steps.cue("minor")], by_bar, -1).argmax(1)
+        for name, triads in found.items():
+            agreement = (triads == found["real"])[sung > 0].mean()
             tones = fits[np.arange(len(fits)), triads].sum() / sung.sum()
             changes = 2 * (np.diff(triads) != 0)[sung[1:] > 0].mean()
-            rows.setdefault(name, []).append(((triads == real)[sung > 0].mean(), tones, changes))
+            rows.setdefault(name, []).append((agreement, tones, changes))
     measures = "agreement", "chord tones", "changes"
     return {
         name: dict(zip(measures, np.mean(x, 0).tolist(), strict=True)) for name, x in rows.items()

@@ -89,7 +89,7 @@ def lyrics_bytes(song: Song) -> bytes:
 
 def stanzas_text(sheet: Sheet) -> str:
     """The same for a sheet. A chorus that comes back is only named, so its blanks come back too."""
-    stanzas, latest = [], {}
+    stanzas, latest = [], dict[str, tuple[SheetLine, ...]]()
     for stanza in (x for x in sheet if x.lines):
         kind, blank = stanza.kind or "verse", TypedLine("words", "...")
         is_new = latest.get(kind) != stanza.lines or not kind.endswith("chorus")

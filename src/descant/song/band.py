@@ -150,8 +150,9 @@ def with_typed_chords(song: Song, request: SongRequest) -> Song:
     before, after = (ChordTones.of(x.backing) for x in (song, new))
     lines = enumerate(notes_of([line]) for line in song.lines)
     if worse := [i for i, notes in lines if after.clashes(notes) > before.clashes(notes) + _CLASH]:
-        advice = Advice("Redo it there", "line", ",".join(str(index + 1) for index in worse))
-        warn(f"The old tune clashes with the new chords in {numbered(worse)}.", advice)
+        numbers = ",".join(str(index + 1) for index in worse)
+        advice = Advice("Write another", "redo", "tune"), Advice("Name them", "line", numbers)
+        warn(f"The old tune clashes with the new chords in {numbered(worse)}.", *advice)
     return new
 
 

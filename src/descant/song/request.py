@@ -163,6 +163,9 @@ class SongRequest:
     @blaming("chords")
     def chart(self, key: Key | None) -> Score:
         """It is empty if there is none. Numerals count from its own key, or else from `key`."""
+        is_row = "\n" not in str(self._chords)  # which can't be chords over words
+        if is_row and (odd := [x.text for x in classify(self.chart_text) if x.kind == "words"]):
+            raise DescantError(f"Not all of {odd[0]!r} is chords. Write them like C Am7 G/B.")
         heading = f"key: {key.name}\n" if key and "key" not in self.chart_settings else ""
         return parse_chart(heading + self.chart_text) if self.chart_text else Score()
 

@@ -9,6 +9,7 @@ from functools import cache
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from descant.analysis.chroma import chroma
 from descant.arrays import Floats, Ints, runs
@@ -84,7 +85,7 @@ class ChordSteps:
     def cue(self, name: str) -> Ints:
         return self.cues[:, list(CUES).index(name)]
 
-    def told(self, **values: object) -> Self:
+    def told(self, **values: ArrayLike) -> Self:
         """With these cues, each one value or one for each step."""
         cues = self.cues.copy()
         for name, value in values.items():

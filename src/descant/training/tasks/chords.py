@@ -24,6 +24,7 @@ from descant.training.tasks import Task
 
 CHARACTER = "traditional", "bright", "chromatic", "restless"  # cues that sum up a whole song
 FORM = "kind", "place", "left"
+_VALIDATION_SONGS = 200
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,9 @@ class ChordTask(Task):
         self.model = ChordModel(settings(Shape, recipe.model, "[model]"))
         self.data, corpus = settings(ChordData, recipe.data, "[data]"), SongCorpus(recipe.corpus)
         self.songs, self.chances = dict[Split, list[SongChords]](), dict[Split, np.ndarray]()
+        most = {"train": self.data.songs, "validation": _VALIDATION_SONGS}
         for split in SPLITS:
-            indices = one_version_each(corpus, split, self.data.songs)
+            indices = one_version_each(corpus, split, most[split])
             self.songs[split] = [
                 SongChords.of(corpus[i], corpus.abouts[i]["source"] in self.data.traditional)
                 for i in progress.each("Hearing chords", indices)
