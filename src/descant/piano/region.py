@@ -104,7 +104,7 @@ class Region:
     fixed: Fixed = Fixed()  # other voices and chords, which may run on to either side
     bounds: Bounds = Bounds()
     reference: TimedNotes | None = None  # what relative features compare with, if not `before`
-    forgotten: int = 0  # how many of the first notes of `music` the model no longer reads
+    is_afresh: bool = False  # for its next notes, the model reads only the latest
     notes: TimedNotes = field(default_factory=no_notes)
     is_full: bool = False
 
@@ -139,15 +139,7 @@ class Region:
     @property
     def context(self) -> TimedNotes:
         """What the model reads."""
-        return self.music[-AFRESH_NOTES:] if self.is_afresh else self.music[self.forgotten :]
-
-    @property
-    def is_afresh(self) -> bool:
-        return self.forgotten > 0 and self.forgotten >= len(self.music) - AFRESH_NOTES
-
-    def afresh(self) -> Self:
-        """With all but the latest notes forgotten."""
-        return replace(self, forgotten=max(len(self.music) - AFRESH_NOTES, 1))
+        return self.music[-AFRESH_NOTES:] if self.is_afresh else self.music
 
     @property
     def due(self) -> int:
@@ -189,7 +181,7 @@ class Region:
         if self.bounds.is_line:
             notes = replace(notes, end=np.minimum(notes.end, np.append(notes.start, np.inf)[1:]))
         is_full = len(kept) < len(drawn) or len(notes) == self.request.notes
-        return replace(self, notes=notes, is_full=is_full)
+        return replace(self, notes=notes, is_full=is_full, is_afresh=False)
 
     def rewound(self, count: int) -> Self:
         """With only its first `count` notes."""

@@ -112,7 +112,7 @@ class ChunkSearch:
         """Those that are equally far along are drawn in one batch."""
         regions, backtracks = list(regions), Counter[int]()
         while going := {i: len(x.notes) for i, x in enumerate(regions) if not x.is_full}:
-            places = {i: (going[i], regions[i].forgotten) for i in going}
+            places = {i: (going[i], regions[i].is_afresh) for i in going}
             batch = [i for i in going if places[i] == min(places.values())]
             for i, best in zip(batch, self._next_chunks([regions[i] for i in batch]), strict=True):
                 is_stuck = self.searching and best.misses >= 1 and best.value.is_full and going[i]
@@ -120,7 +120,7 @@ class ChunkSearch:
                     regions[i] = regions[i].rewound(going[i] - CHUNK_NOTES)
                     backtracks[i] += 1
                 elif self._is_copying(best.value) and not regions[i].is_afresh:
-                    regions[i] = regions[i].afresh()
+                    regions[i] = replace(regions[i], is_afresh=True)
                 else:
                     regions[i] = best.value
             progress.report("Playing", sum(region.share_done for region in regions), len(regions))
