@@ -74,7 +74,7 @@ class Tab:
         return answer(self.client.get(self.path))
 
     def send(self, type, **edit):
-        if type in ("continue", "redo-section", "fill-bars", "accompany"):
+        if type in ("continue", "redo-section", "fill-bars", "vary", "develop", "accompany"):
             edit = {"piece": self.work["piece"]["clip"], "takes": 1, "seed": 1} | edit
         return self.client.post(f"{self.path}/edits", json={"type": type, **edit})
 

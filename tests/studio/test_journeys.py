@@ -526,6 +526,27 @@ def test_a_piece_is_edited_filled_looped_and_printed(desk):
     gone, come = changes()
     assert come and all(bar[5] <= x[0] < bar[6] and x[4] != flute for x in gone + come)
 
+    # Bars 7 and 8 are varied under their tune.
+    piece = stored(page, "piece")
+    page.get_by_label("Part to edit").select_option(label="All parts")
+    drag(page, at(bar[7] + 900), at(bar[8] + 900))
+    button(page, "Vary").click()
+    edit(page, button(page, "Get 2 takes").click, "new takes")
+    edit(page, button(page, "Keep take 2").click, "keeping take 2")
+    gone, come = changes()
+    assert come and all(x[0] >= bar[7] for x in gone + come)
+    assert not any(x[2] > 84 for x in gone)
+
+    # Bar 2 comes back at the end, and is undone.
+    piece = stored(page, "piece")
+    page.mouse.dblclick(*at(bar[2] + 900))
+    button(page, "Bring back").click()
+    edit(page, button(page, "Get 1 take").click, "new takes")
+    edit(page, button(page, "Keep take 1").click, "keeping take 1")
+    assert [x[2] for x in changes()[1] if x[2] > 84] == [88, 89]
+    press(page, "Control+z")
+    edit(page, button(page, "Discard all").click, "discarding the takes")
+
     # A loop of bar 2, through the instrument: its flute comes round, and nothing is left down.
     page.mouse.dblclick(*at(bar[2] + 900))
     button(page, "Play through a MIDI instrument").click()
@@ -671,6 +692,11 @@ def test_a_hummed_tune_is_barred_anew_and_accompanied(desk):
     edit(page, button(page, "Get 1 take").click, "new takes")
     edit(page, button(page, "Keep take 1").click, "keeping take 1")
     expect(page.get_by_label("Part to edit")).to_contain_text("Accompaniment")
+    button(page, "Develop").click()
+    page.get_by_label("Length").select_option("1 min")
+    edit(page, button(page, "Get 1 take").click, "new takes")
+    (take,) = stored(page, "takes")
+    assert 45 < take["seconds"] < 80 and "return" in [x["name"] for x in take["sections"]]
 
 
 def test_a_song_is_sung_over_a_recording_whose_bars_are_corrected(desk, tmp_path):

@@ -32,6 +32,7 @@ _CONTROLS = {
     "from_bar": "with “Prime ends”",
     "track": "in the menu under the roll",
     "melody": "under Tune",
+    "minutes": "under Length",
     "keep": "under Keep",
     "bpm": "with “Listen again”",
     "transcribe": "with “Hum a tune”",

@@ -20,10 +20,11 @@ from descant.music.score import Score
 from descant.music.sections import SUNG_KINDS
 from descant.music.song import HarmonyKind, Song, Voice
 from descant.music.take import SpanRequest, Take
-from descant.piano.fill import Gaps
+from descant.piano.fill import Gaps, fill
 from descant.piano.piece import Piece
 from descant.piano.prime import Prime
 from descant.piano.request import PianoRequest
+from descant.piano.vary import vary
 from descant.song.backing import backing_for
 from descant.song.comping import comped
 from descant.song.request import NewSongRequest, Redo
@@ -140,6 +141,8 @@ class Continue(PianoEdit):
     bars: int | None = None
     seconds: float | None = None
     ending: bool = False
+    repeat: str | None = Field(None, pattern=r"^\d{1,6}-\d{1,6}$")  # bars, in place of a length
+    keep: Literal["tune", "bass"] | None = None
 
     def checker(self, clips: Clips) -> SteerCheck:
         prime = self._prime(clips).notes
@@ -210,7 +213,29 @@ class FillBars(BarsEdit):
     def run(self, version: Version, clips: Clips, models: Models) -> Changes:
         def draw(score: Score, bars: object, part: object, **options: Any) -> list[Take]:
             free = [f"{x.start + 1}-{x.stop}" for x in self._free(clips, version)]
-            return descant.fill(score, bars=free, track=self._track(score), **options)
+            job: Callable[..., list[Take]] = vary if "keep" in options else fill
+            return job(score, bars=free, track=self._track(score), **options)
+
+        return self._takes(draw, clips, models, "new takes")
+
+
+class Vary(FillBars):
+    type: Literal["vary"]  # type: ignore[assignment]
+    keep: Literal["tune", "bass"] = "tune"
+
+
+class Develop(PianoEdit):
+    """Compose a whole piece around it."""
+
+    type: Literal["develop"]
+    minutes: float = 2
+
+    def checker(self, clips: Clips) -> SteerCheck:
+        return lambda _: None
+
+    def run(self, version: Version, clips: Clips, models: Models) -> Changes:
+        def draw(theme: Score, steer: object, **options: Any) -> list[Take]:
+            return descant.compose(theme=theme, **options)
 
         return self._takes(draw, clips, models, "new takes")
 
@@ -441,6 +466,8 @@ AnyModelEdit = Annotated[
     | Continue
     | RedoSection
     | FillBars
+    | Vary
+    | Develop
     | Accompany
     | Write
     | DrawChords

@@ -152,7 +152,7 @@ class KeyboardRecorder {
           "Time",
           menu("meter", METERS, form.meter, (x) => (form.meter = x), { disabled }),
         ),
-        toggle("monitor", "Sound keys", form.isHeard, (isOn) => (form.isHeard = isOn), {
+        toggle("monitor", "Monitor", form.isHeard, (isOn) => (form.isHeard = isOn), {
           title: "For a keyboard that has no sound of its own",
         }),
       ),

@@ -15,11 +15,20 @@ const CLOSES = [
   ["", "Stay open"],
   ["end", "End it"],
 ];
-// What can be done to some bars, or to the whole piece: its label, and what it does.
+// Each job's label, what it does, and whether it is of some `bars`, the `whole` piece or either.
 const JOBS = {
-  "fill-bars": ["Fill", "New notes in these bars, which lead into what follows."],
-  accompany: ["Accompany", "A piano part under the tune, which stays as it is."],
+  "fill-bars": ["Fill", "New notes in these bars, which lead into what follows.", ["bars"]],
+  vary: ["Vary", "The same chords and one voice, with the rest played anew.", ["bars"]],
+  accompany: ["Accompany", "A piano part under the tune, which stays as it is.", ["bars", "whole"]],
+  "bring-back": ["Bring back", "These bars again, after the end of the piece.", ["bars"]],
+  develop: ["Develop", "A whole piece, in which this theme is varied and returns.", ["whole"]],
 };
+const FIRST_BARS = 4; // that are selected for a job that needs some
+const VOICES = [
+  ["tune", "The tune"],
+  ["bass", "The bass"],
+];
+const MINUTES = [1, 2, 3, 5].map((minutes) => [minutes, `${minutes} min`]);
 const HANDS = [
   [2, "Two"],
   [1, "One"],
@@ -66,20 +75,17 @@ export class PianoPanel {
   draw() {
     const session = this.#session;
     const [section, steer, bars, job] = [this.#section, this.#steer, this.#bars, this.#job];
-    const takes = session.form.takes ?? 4;
+    const { takes: wanted = 4, kept_back, then } = session.form;
+    const takes = job === "bring-back" && !kept_back && !then ? 1 : wanted; // All would be alike.
     const aim = (name, label) =>
       toggle(`aim-${name ?? "on"}`, label, !job && section?.name === name, () => this.aimAt(name));
     const aimJob = ([name, [label]]) =>
-      toggle(`aim-${name}`, label, job === name, () =>
-        bars ? session.look({ job: name }) : this.aimAt(null, name),
-      );
-    const aims = bars
-      ? Object.entries(JOBS).map(aimJob)
-      : [
-          aim(undefined, "Go on"),
-          aimJob(["accompany", JOBS.accompany]),
-          this.#redoable.map(({ name }) => aim(name, `Redo ${name}`)),
-        ];
+      toggle(`aim-${name}`, label, job === name, () => this.#choose(name));
+    const aims = [
+      aim(undefined, "Go on"),
+      Object.entries(JOBS).map(aimJob),
+      this.#redoable.map(({ name }) => aim(name, `Redo ${name}`)),
+    ];
     const onChoose = (names) => session.set(this.#steerField, names);
     this.#chips.show(steer, onChoose, this.#region);
     update(
@@ -88,7 +94,7 @@ export class PianoPanel {
         "div.stack",
         {},
         h("h2", {}, bars?.label ?? "What comes next"),
-        h("div.row", {}, aims),
+        h("div.aims", {}, aims),
         job && h("p.quiet.small", {}, JOBS[job][1]),
       ),
       !section && !job && this.#primeControls(),
@@ -103,7 +109,7 @@ export class PianoPanel {
           }),
         ),
       h("div.settings", {}, this.#settings(takes)),
-      section?.name !== "ending" && this.#chips.element, // An ending takes no features.
+      this.#isSteered && this.#chips.element,
     );
     const objection = this.#chips.objection(steer);
     const isBarred = this.isBusy || Boolean(objection);
@@ -120,6 +126,20 @@ export class PianoPanel {
     );
   }
 
+  #choose(job) {
+    const [session, deck, scopes] = [this.#session, this.#deck, JOBS[job][2]];
+    if (this.#bars && scopes.includes("bars")) return session.look({ job });
+    this.aimAt(null, job);
+    if (scopes.includes("whole")) return;
+    const first = deck.editor.clip.barAt(deck.position);
+    deck.selectBars([first, first + FIRST_BARS]);
+  }
+
+  get #isSteered() {
+    const isExact = this.#job === "bring-back" && !this.#session.form.kept_back;
+    return !isExact && this.#job !== "develop" && this.#section?.name !== "ending";
+  }
+
   get #piece() {
     return this.#session.work.piece;
   }
@@ -128,10 +148,12 @@ export class PianoPanel {
     return this.#deck.selectedBars(this.#piece);
   }
 
-  /** One of `JOBS`. Without a selection, only accompanying makes sense. */
+  /** One of `JOBS`, unless the piece is to go on or a section is to be redone. */
   get #job() {
     const { job } = this.#session.view;
-    return this.#bars ? (job ?? "fill-bars") : job === "accompany" && !this.#section ? job : null;
+    const suits = (scope) => JOBS[job]?.[2].includes(scope);
+    if (this.#bars) return suits("bars") ? job : "fill-bars";
+    return suits("whole") && !this.#section ? job : null;
   }
 
   /** A section's features are its own, so that aiming at it changes none that were chosen. */
@@ -141,6 +163,7 @@ export class PianoPanel {
 
   get #steer() {
     const { form, catalogue } = this.#session;
+    if (!this.#isSteered) return [];
     const known = Object.values(catalogue.piano)
       .flat()
       .flatMap((each) => [each.name, each.opposite]);
@@ -184,6 +207,12 @@ export class PianoPanel {
   get #region() {
     const { clip: piece, seconds } = this.#piece;
     const { form } = this.#session;
+    if (this.#job === "develop") return { type: "develop", piece, minutes: form.minutes ?? 2 };
+    const ending = form.then === "end";
+    if (this.#job === "bring-back") {
+      const repeat = `${this.#bars.first + 1}-${this.#bars.stop}`;
+      return { type: "continue", piece, repeat, keep: form.kept_back || null, ending };
+    }
     if (this.#job) {
       const { editor } = this.#deck;
       const bars = this.#bars && [this.#bars.first + 1, this.#bars.stop];
@@ -192,13 +221,13 @@ export class PianoPanel {
         chords: (!bars && form.chords?.trim()) || null,
       };
       const part = editor.part !== "all" && editor.parts[1] ? editor.part : null;
-      return { type: this.#job, piece, bars, part, ...under };
+      const kept = this.#job === "vary" && { keep: form.voice_kept ?? "tune" };
+      return { type: this.#job, piece, bars, part, ...under, ...kept };
     }
     if (this.#section) return { type: "redo-section", piece, section: this.#section.name };
     const [amount, unit] = this.#length.split(" ");
     const [bars, end] = [this.#primeBars, this.#primeEnd];
     const place = bars ? { from_bar: bars + 1 } : end < seconds ? { from_seconds: end } : {};
-    const ending = form.then === "end";
     return { type: "continue", piece, ...place, [unit]: Number(amount), ending };
   }
 
@@ -247,7 +276,14 @@ export class PianoPanel {
     const setting = (id, options, value, parse = String) =>
       menu(id, options, value, (text) => session.set(id, parse(text)));
     const seed = typed("input", "seed", session, { inputmode: "numeric", placeholder: "any" });
+    const { voice_kept = "tune", kept_back = "", minutes = 2 } = session.form;
     return [
+      this.#job === "vary" && field("Keep", setting("voice_kept", VOICES, voice_kept)),
+      this.#job === "bring-back" && [
+        field("Keep", setting("kept_back", [["", "All of it"], ...VOICES], kept_back)),
+        field("Then", setting("then", CLOSES, then)),
+      ],
+      this.#job === "develop" && field("Length", setting("minutes", MINUTES, minutes, Number)),
       this.#job === "accompany" &&
         field("Hands", setting("hands", HANDS, session.form.hands ?? 2, Number)),
       !this.#section &&
@@ -264,6 +300,8 @@ export class PianoPanel {
   #ask(takes) {
     const { seed, temperature } = this.#session.form;
     const drawn = { steer: this.#steer, takes, temperature, seed: seed?.trim() || null };
-    return this.#session.ask({ ...this.#region, ...drawn });
+    const asked = this.#session.ask({ ...this.#region, ...drawn });
+    if (this.#job === "bring-back") this.aimAt(null); // Its takes are elsewhere.
+    return asked;
   }
 }

@@ -33,7 +33,10 @@ export function takeCards({ piece, takes }, shown, isBusy, actions) {
   ];
 }
 
-function standing(piece, stretch, isShown, { hear }) {
+/** Where the takes go on past the piece, its own last notes are sketched. */
+function standing(piece, { start, end }, isShown, { hear }) {
+  const past = Math.max(end - piece.seconds, 0);
+  const stretch = { start: start - past, end: end - past };
   const play = { id: "take-0", title: "Play (A)", "aria-label": "Play the piece as it stands" };
   return h(
     "li.standing.take",

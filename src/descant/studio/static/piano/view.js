@@ -10,6 +10,7 @@ import { PianoPanel } from "./panel.js";
 import { newStretch, takeCards } from "./takes.js";
 
 const LEAD_IN_SECONDS = 3; // of the music before a take, heard first
+const CONTEXT = 3; // times the length of some new notes, that is shown around them
 
 const keys = new WeakMap(); // of each picture's notes
 
@@ -58,7 +59,7 @@ export class PianoView {
       // Takes that an Undo brings back aren't new: it is the piece that the user wants to see.
       const first = work.redo ? undefined : work.takes[0];
       session.look({ offered, take: first?.clip });
-      if (first) queueMicrotask(() => deck.seek(newStretch(first).start - LEAD_IN_SECONDS));
+      if (first) queueMicrotask(() => this.#turnTo(newStretch(first)));
     }
     const take = this.#take;
     const bars = deck.selectedBars(take ?? work.piece);
@@ -81,6 +82,14 @@ export class PianoView {
       sing: () => session.saved().then(() => open(`${deck.path}/song`)),
     };
     update(this.#takes, takeCards(work, take, this.#panel.isBusy, actions));
+  }
+
+  /** New notes that would be lost in a long piece are brought closer. */
+  #turnTo({ start, end }) {
+    const { roll } = this.deck;
+    const length = end - start;
+    if (roll.view.seconds > 2 * CONTEXT * length) roll.frame(start - length, CONTEXT * length);
+    this.deck.seek(start - LEAD_IN_SECONDS);
   }
 
   /** One of descant's sections is there to be redone; in a take, or the prime, its bars are. */

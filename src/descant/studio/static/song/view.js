@@ -10,7 +10,7 @@ import { ReworkPanel } from "./rework-panel.js";
 import { WritePanel } from "./write-panel.js";
 
 const MOST_BALANCE_DB = 12;
-const FIRST_VIEW_SECONDS = 11; // short enough for the syllables to be read
+const FIRST_VIEW_SECONDS = Math.min(innerWidth / 60, 11); // short enough for the syllables to be read
 const LEAD_IN_SECONDS = 1.5;
 const RING_SECONDS = 0.6; // heard after a line that is being tried
 
