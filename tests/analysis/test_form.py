@@ -2,15 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sample_backings import BAND, BAND_FORM, QUARTER, piano, with_pickup
+from sample_backings import BAND, BAND_FORM, QUARTER, drums, piano, with_pickup
 
 from descant import DescantError
 from descant.analysis import Analysis
 from descant.analysis.tune import guide_melodies
+from descant.formats import read
 from descant.music.editing import splice
 from descant.music.notes import Notes
 from descant.music.score import Event, Part, Text
-from descant.music.sections import overridden, parse_form, parse_sections, section_kind
+from descant.music.sections import SUNG_KINDS, overridden, parse_form, parse_sections, section_kind
 from descant.music.time import Tempo, TempoMap
 
 
@@ -26,12 +27,44 @@ def test_the_band_backing_has_the_form_it_was_written_in():
     assert outline(find_form(BAND)) == list(zip(BAND_FORM, [4, 8, 8, 8, 8, 3], strict=True))
 
 
-def test_a_piano_alone_has_a_form_from_its_harmony():
-    verse, chorus = "Am F C G Am F Dm E ", "F G Em Am Dm G C C "
-    form = find_form(piano("C G C G " + (verse + chorus) * 2 + chorus))
-    assert outline(form) == [
-        ("intro", 4), ("verse", 8), ("chorus", 8), ("verse", 8), ("chorus", 16),
-    ]  # fmt: skip
+VERSE, CHORUS = "Am F C G Am F Dm E ", "F G Em Am Dm G C C "
+
+
+def test_a_piano_alone_has_its_choruses_found_from_its_harmony():
+    form = find_form(piano("C G C G " + (VERSE + CHORUS) * 2 + CHORUS))
+    assert [x.kind for x in form[:4]] == ["intro", "verse", "chorus", "verse"]
+    choruses = [bar for x in form if x.kind == "chorus" for bar in x.bars]
+    assert choruses == [*range(12, 20), *range(28, 44)]
+
+
+def test_a_chart_without_headings_is_cut_into_even_phrases(tmp_path):
+    chords = ("C G C G " + (VERSE + CHORUS) * 2 + CHORUS).split()
+    (path := tmp_path / "chart.txt").write_text(f"| {' | '.join(chords)} |")
+    form = find_form(read(path))
+    assert all(len(section.bars) % 4 == 0 for section in form)
+    assert [x.bars for x in form if x.kind == "chorus"] == [range(12, 20), range(28, 44)]
+
+
+def test_the_form_survives_the_band_being_played_as_one_part():
+    merged = Part(Notes.join(part.notes for part in BAND.pitched_parts).sorted())
+    assert outline(find_form(replace(BAND, parts=(merged,)))) == outline(find_form(BAND))
+
+
+@pytest.mark.parametrize(
+    "backing",
+    [drums(40), piano("C " * 13), piano("C G Am F " * 150), drums(20).lasting_until(1100 * 1920)],
+    ids=["drums", "one chord", "600 bars", "long silence"],
+)
+def test_any_backing_has_sections_over_every_bar_and_some_to_sing(backing):
+    form = find_form(backing)
+    assert [bar for section in form for bar in section.bars] == list(range(backing.grid.bars))
+    assert any(section.kind in SUNG_KINDS for section in form)
+
+
+def test_markers_are_read_as_people_write_them():
+    names = {4: "V.1", 12: "Ref", 20: "Verse 2: I walk alone", 28: "CHORUS (2x)", 36: "End\0"}
+    texts = tuple(Text(bar * 1920, name, "marker") for bar, name in names.items())
+    assert [x.kind for x in Analysis(replace(BAND, texts=texts)).marked] == BAND_FORM
 
 
 def test_markers_win_and_may_be_a_little_early():

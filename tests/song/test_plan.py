@@ -14,6 +14,7 @@ from descant.formats import read
 from descant.music.keys import Key
 from descant.music.score import Text
 from descant.music.sections import SUNG_KINDS
+from descant.music.time import Tempo, TempoMap
 from descant.song.plan import plan_song
 
 LOOP = "C G Am F"
@@ -125,6 +126,60 @@ def test_a_form_rebuilds_the_backing_from_its_own_sections():
 def test_overridden_sections_are_followed():
     song = plan_song(BAND, sections="chorus=5-12,break=13-20")
     assert kinds(song) == ["intro", "chorus", "break", "verse", "chorus", "outro"]
+
+
+@pytest.mark.parametrize("lyrics", [None, LYRICS])
+def test_a_line_is_as_long_as_the_tempo_under_it_asks(lyrics):
+    tempo = TempoMap(480, (Tempo.from_bpm(52), Tempo.from_bpm(160, 16 * 1920)))
+    backing = replace(piano("Am F C G " * 4 + "F G C C " * 12), tempo=tempo)
+    song = plan_song(
+        backing,
+        lyrics,
+        sections="verse=1-4,chorus=5-8,break=9-16,verse=17-32,chorus=33-48,outro=49-64",
+    )
+    assert [len(line.slot.bars) for line in song.lines] == [1] * 8 + [4] * 8
+
+
+def test_a_slowing_close_does_not_change_the_length_of_a_line():
+    slowing = (Tempo.from_bpm(160 - 15 * i, (20 + i) * 1920) for i in range(1, 4))
+    backing = replace(piano(LOOP + " C" * 20), tempo=TempoMap(480, (Tempo.from_bpm(160), *slowing)))
+    assert set(Analysis.of(backing).bars.line_bars) == {4}
+
+
+def test_a_stanza_that_the_named_sections_lack_gets_a_section_and_no_bar_is_lost():
+    sections = "intro=1-4,verse=5-12,chorus=13-20,chorus=21-28,break=29-36,outro=37-39"
+    with pytest.warns(DescantWarning, match="hold the words: it has 47 bars in place of 39"):
+        song = plan_song(BAND, LYRICS, sections=sections)
+    sung = [(x.kind, x.bars.start) for x in song.sections if x.lines]
+    assert sung == [("verse", 4), ("chorus", 12), ("verse", 20), ("chorus", 28)]
+    old, new = (np.array(Analysis.of(x).bars.harmony) for x in (BAND, song.backing))
+    assert np.allclose(new[np.r_[:20, 28:47]], old, atol=0.1)
+    assert np.allclose(new[20:28], old[4:12], atol=0.1)
+
+
+def test_a_stanza_waits_for_its_named_section_however_long_that_takes():
+    backing = piano("Am F C G " * 36)
+    sections = "verse=1-80,chorus=81-88,verse=89-136,chorus=137-144"
+    with pytest.warns(DescantWarning, match="words fill"):
+        song = plan_song(backing, LYRICS, sections=sections)
+    assert [x.bars.start for x in song.sections if x.lines] == [0, 80, 88, 136]
+
+
+def test_two_stanzas_that_the_named_sections_lack_are_added_in_their_order():
+    with pytest.warns(DescantWarning) as said:
+        song = plan_song(piano("Am F C G " * 16), LYRICS, sections="verse=1-8,chorus=9-64")
+    assert [x.bars.start for x in song.sections if x.lines] == [0, 8, 64, 72]
+    assert not any("no place" in str(x.message) for x in said)
+
+
+def test_a_pre_chorus_may_close_a_named_verse():
+    words = "[Verse]\n{}\n{}\n[Pre-chorus]\n{}\n{}\n[Chorus]\n{}\n{}".format(*TYPED)
+    assert plan_song(BAND, words, sections="verse=5-12,chorus=13-20").backing == BAND
+
+
+def test_a_form_that_has_no_place_for_a_stanza_is_pointed_out():
+    with pytest.warns(DescantWarning, match="form has no place for the verse"):
+        plan_song(BAND, LYRICS, form="verse,chorus,chorus,chorus")
 
 
 def test_a_line_of_dots_gets_the_rhyme_that_the_stanza_is_following():

@@ -235,12 +235,12 @@ def test_a_typed_chord_leaves_the_sections_and_they_are_sung(client):
     assert all(before[x.bars.start + 1] == x.kind for x in recover(saved).sung_sections)
 
 
-def test_a_verse_that_the_chart_has_no_place_for_is_pointed_out(client):
+def test_a_verse_that_the_chart_has_no_place_for_gets_one(client):
     tab = Tab.of_example(client, "backing.mid")
     tab.do("correct", sections={21: "chorus"})
     work = tab.do("write", lyrics=(EXAMPLES / "lyrics.txt").read_text(), seed=1)
     (notice,) = work["notices"]
-    assert notice["text"].startswith("A verse is sung from bar 21, in the backing's chorus.")
+    assert notice["text"].startswith("The backing was rearranged to hold the words: it has 47")
 
 
 def test_a_chord_that_is_typed_in_an_empty_bar_sounds(client):

@@ -137,7 +137,10 @@ class Analysis:
     @cached_property
     def sections(self) -> tuple[Section, ...]:
         """In order. They cover every bar, unless they are those of a song from another program."""
-        return self.form or overridden(self.marked or find_form(self.bars), self.corrected)
+        if self.form:
+            return self.form
+        found = self.marked or find_form(self.bars, is_typed=bool(self.score.band))
+        return overridden(found, self.corrected)
 
     @cached_property
     def guides(self) -> tuple[Part, ...]:

@@ -1,181 +1,68 @@
-"""A backing's form, from its repetition and energy.
-
-It is cut into phrases at changes of texture, at the edges of repeats and every 8 bars or so. Each
-pair of early phrases is tried as the verse and the chorus. The form is the path through the usual
-order of sections that best explains all the phrases by such a pair.
-"""
-
-from itertools import permutations
+"""A backing's form: the sections that best agree with what the tagger says of each bar."""
 
 import numpy as np
 
-from descant.analysis.bars import Bars, likeness
-from descant.arrays import Floats
-from descant.music.sections import KINDS, STANZA_LINES, SUNG_KINDS
+from descant.analysis.bars import Bars
+from descant.analysis.tagger import IS_SUNG, Tags, load_tagger, tag
+from descant.arrays import Ints
+from descant.music.sections import KINDS, STANZA_LINES
 from descant.music.song import Section
 
-_LONGEST_LOOP = 6  # in sung lines, as are all lengths here: twelve bars at a middling tempo
-_LONGEST_SECTION = 8
-_EARLY_PHRASES = 12
-_SAME = 0.77  # the likeness above which two phrases are more likely the same section than not
-_PHRASE_SECONDS = 16.0
-
-# What may follow each kind, and at what cost. None is the start or the end.
-_STEPS: dict[str | None, dict[str | None, float]] = {
-    None: {"intro": 0, "verse": 0.2, "chorus": 0.4},
-    "intro": {"intro": 0.01, "verse": 0, "chorus": 0.2},
-    "verse": {
-        "verse": 0.03, "pre-chorus": 0.08, "chorus": 0, "bridge": 0.3, "break": 0.1, "outro": 0.3,
-        None: 0.3,
-    },
-    "pre-chorus": {"chorus": 0},
-    "chorus": {"verse": 0, "chorus": 0.02, "bridge": 0.1, "break": 0.05, "outro": 0, None: 0},
-    "bridge": {"verse": 0.1, "pre-chorus": 0.1, "chorus": 0, "break": 0.05, "outro": 0.2},
-    "break": {"verse": 0, "pre-chorus": 0.1, "chorus": 0.05, "bridge": 0.1, "break": 0.15},
-    "outro": {"outro": 0, None: 0},
-}  # fmt: skip
+_LONGEST_LOOP, _LONGEST_SECTION = 6, 12  # in sung lines, of two bars at a middling tempo
+_MOST_BARS = 512  # A longer piece is tagged in stretches, since every two bars are compared.
+_INTRO, _BREAK, _OUTRO = map(KINDS.index, ("intro", "break", "outro"))
+# Chosen on validation songs: a bias on the logit that a section starts, and the weights beside it
+# of each bar's kind, the voice's entry, and how usual a section's length and order are.
+_START_BIAS, _KIND, _ENTRY, _LENGTH, _ORDER = 0.0, 0.2, 0.3, 0.4, 0.7
+# Held chords say little of where a phrase starts, but people type them in pairs of lines.
+_UNEVEN_TYPED_COST = 4.0
 
 
-def find_form(bars: Bars) -> tuple[Section, ...]:
-    """Sections that cover every bar, in order."""
-    played, stanza = bars.played, STANZA_LINES * bars.line_bars
+def find_form(bars: Bars, is_typed: bool = False) -> tuple[Section, ...]:
+    """Sections that cover every bar, in order. At least one is sung."""
+    played, stanza = bars.played, STANZA_LINES * int(bars.line_bars[bars.played.start])
     if not is_loop(bars):
-        phrases = find_phrases(bars)
-        found = list(map(Section, _best_kinds(_fits(bars, phrases)), phrases))
-    elif len(played) == 2 * stanza:
-        found = [Section("verse", played[:stanza]), Section("chorus", played[stanza:])]
-    else:
-        found = [Section("verse", played)]
-    before, after = range(played.start), range(played.stop, len(bars))
-    return _joined([Section("intro", before), *found, Section("outro", after)], bars.line_bars)
+        stretches = np.array_split(np.arange(len(bars)), -(-len(bars) // _MOST_BARS))
+        tags = Tags(*map(np.concatenate, zip(*(tag(bars[x]) for x in stretches), strict=True)))
+        tags.kinds[: played.start, IS_SUNG] -= 100  # a pickup, or silence
+        return _best_sections(tags, bars.line_bars, _UNEVEN_TYPED_COST * is_typed)
+    cut = stanza if len(played) == 2 * stanza else len(played)
+    parts = range(played.start), played[:cut], played[cut:], range(played.stop, len(bars))
+    sections = map(Section, ("intro", "verse", "chorus", "outro"), parts)
+    return tuple(section for section in sections if section.bars)
 
 
 def is_loop(bars: Bars) -> bool:
     """Whether it is too short to have a form of its own, or is just two stanzas long."""
-    lines = len(bars.played) / bars.line_bars
-    return lines <= _LONGEST_LOOP or lines == 2 * STANZA_LINES or len(find_phrases(bars)) < 2
+    lines = (1 / bars.line_bars[bars.played]).sum()
+    return bool(lines <= _LONGEST_LOOP or lines == 2 * STANZA_LINES)
 
 
-def _fits(bars: Bars, phrases: list[range]) -> Floats:
-    """How well each phrase suits each kind, for each pair: (pairs, phrases, kinds)."""
-    alike = np.array([
-        [0.6 * likeness(bars.harmony, a, b) + 0.4 * likeness(bars.texture, a, b) for b in phrases]
-        for a in phrases[:_EARLY_PHRASES]
-    ])  # fmt: skip
-    edges = np.array([(phrase.start, phrase.stop) for phrase in phrases]).T - bars.played.start
-    (start, stop), lines = edges * bars.seconds, (edges[1] - edges[0]) / bars.line_bars
-    energy, solo = (
-        np.array([cue[phrase].mean() for phrase in phrases]) - cue[bars.played].mean()
-        for cue in (bars.energy, bars.solo)
-    )
-    # A chorus comes back late in the song; the first verse starts after a phrase or so.
-    returns = np.exp(10 * alike) * lines
-    lateness = returns @ (start + stop) / 2 / stop[-1] / returns.sum(axis=1) - 0.5
-    due = np.exp(-((start / _PHRASE_SECONDS - 1) ** 2) * 2)
-    verse, chorus = np.array(list(permutations(range(len(alike)), 2))).T
-    unsingable = 0.5 * (lines < 2)
-    by_kind = {
-        "intro": 0.42 - 0.33 * stop / _PHRASE_SECONDS - 0.06 * energy + 0.1 * solo,
-        "verse": np.maximum(alike[verse] - _SAME, -0.13) - 0.28 * energy + 0.2 * due - unsingable,
-        "pre-chorus": -0.05 * (lines > STANZA_LINES) - unsingable,
-        "chorus": alike[chorus] - _SAME + 0.22 * energy + 0.3 * lateness[chorus, None] - unsingable,
-        "bridge": -0.2 * (stop < 0.45 * stop[-1]) - unsingable,
-        "break": -0.12 + 0.3 * (alike[0] - _SAME).clip(min=0) + 0.28 * solo,
-        "outro": 0.15 - 0.16 * (stop[-1] - start) / _PHRASE_SECONDS - 0.3 * energy + 0.1 * solo,
-    }
-    fits = np.stack(np.broadcast_arrays(*(by_kind[kind] for kind in KINDS)), axis=-1)
-    for kind, own in ((KINDS.index("verse"), verse), (KINDS.index("chorus"), chorus)):
-        # A phrase must be what it stands for, and gains little by being like itself.
-        fits[np.arange(len(own)), own] += np.where(np.arange(len(KINDS)) == kind, -0.07, -np.inf)
-    # The first chorus seldom waits until half-way.
-    fits[np.arange(len(chorus)), chorus] -= (start[chorus, None] / stop[-1] - 0.35).clip(min=0)
-    return fits * np.maximum(lines, 2)[:, None] / STANZA_LINES
-
-
-def _best_kinds(fits: Floats) -> list[str]:
-    order = (*KINDS, None)
-    costs = np.array([[_STEPS[one].get(other, np.inf) for other in order] for one in order])
-    totals, choices = fits[:, 0] - costs[-1, :-1], []
-    for phrase in range(1, fits.shape[1]):
-        options = totals[:, :, None] - costs[:-1, :-1]
-        choices.append(options.argmax(axis=1))
-        totals = options.max(axis=1) + fits[:, phrase]
-    pair, last = np.unravel_index((totals - costs[:-1, -1]).argmax(), totals.shape)
-    path = [last]
-    for choice in reversed(choices):
-        path.append(choice[pair, path[-1]])
-    return [KINDS[kind] for kind in reversed(path)]
-
-
-def _joined(phrases: list[Section], line_bars: int) -> tuple[Section, ...]:
-    """Neighbours of one kind as one section, unless it would be too long to sing as one."""
-    sections: list[Section] = []
-    for phrase in (phrase for phrase in phrases if phrase.bars):
-        last = sections[-1] if sections else phrase
-        both = range(last.bars.start, phrase.bars.stop)
-        fits = last.kind not in SUNG_KINDS or len(both) < (_LONGEST_SECTION + 1) * line_bars
-        is_tail = {last.kind, phrase.kind} <= set(SUNG_KINDS) and len(phrase.bars) < line_bars
-        if sections and ((last.kind == phrase.kind and fits) or is_tail):
-            sections[-1] = Section(last.kind, both)
-        else:
-            sections.append(phrase)
-    return tuple(sections)
-
-
-_FARTHEST_REPEAT = 128  # bars
-# What a phrase costs by its length in bars, against the strength of the edges that it explains.
-_LENGTH_COSTS: dict[float, float] = {2: 2.2, 4: 1, 6: 1.6, 8: 0.6, 9: 2, 10: 1.6, 12: 1.4, 16: 1.6}
-_ODD_LENGTH_COST = 2.6
-_OUTER_COST = 0.7  # A piece may open with a pickup or a count, and close on a held chord.
-
-
-def find_phrases(bars: Bars) -> list[range]:
-    """Passages of about four sung lines that cover the played bars, end to end."""
-    played, unit = bars.played, max(bars.line_bars // 2, 1)
-    lengths = np.arange(1, 16 * unit + 1)
-    costs = np.array([_LENGTH_COSTS.get(n / unit, _ODD_LENGTH_COST) for n in lengths.tolist()])
-    outer_costs = np.where(lengths < 8 * unit, np.minimum(costs, _OUTER_COST), costs)
-    costs[lengths < 2 * unit] = np.inf
-    edges = _edge_strength(bars, 4 * unit)
-    totals, before = np.full(played.stop + 1, -np.inf), np.zeros(played.stop + 1, int)
-    totals[played.start] = -edges[played.start]
-    for stop in range(played.start + 1, played.stop + 1):
-        starts = stop - lengths[: stop - played.start]
-        outer = (starts == played.start) | (stop == played.stop)
-        cost = np.where(outer, outer_costs[: len(starts)], costs[: len(starts)])
-        options = totals[starts] + edges[starts] - cost
-        totals[stop], before[stop] = options.max(), starts[options.argmax()]
-    phrases = [range(before[played.stop], played.stop)]
-    while phrases[-1].start > played.start:
-        phrases.append(range(before[phrases[-1].start], phrases[-1].start))
-    return [range(int(phrase.start), int(phrase.stop)) for phrase in phrases[::-1]]
-
-
-def _edge_strength(bars: Bars, reach: int) -> Floats:
-    """How much each bar line looks like the start of a section."""
-    texture = (_rise(bars.texture, reach) ** 2).sum(axis=1)
-    # A high power leaves only the close repeats.
-    repeats = np.linalg.norm(_rise(_matches(bars).clip(min=0) ** 6, reach), axis=1)
-    energy = abs(_rise(bars.energy[:, None], reach // 2)[:, 0])
-    return 0.6 * _salience(texture) + 0.5 * _salience(repeats) + 0.4 * energy + 0.2 * bars.crash
-
-
-def _matches(bars: Bars) -> Floats:
-    """How like each bar is to the one so many bars later, and earlier: (bars, lags)."""
-    rows = np.hstack([bars.harmony, bars.texture]) / np.sqrt(2)
-    lags = range(4, min(len(bars), _FARTHEST_REPEAT))
-    matches = np.zeros((len(bars), 2, len(lags) + 1))
-    for i, lag in enumerate(lags):
-        matches[:-lag, 0, i] = matches[lag:, 1, i] = np.einsum("ij,ij->i", rows[:-lag], rows[lag:])
-    return matches.reshape(len(bars), -1)
-
-
-def _rise(rows: Floats, reach: int) -> Floats:
-    """The mean of the rows after each bar line, less the mean of those before it."""
-    totals = np.cumsum(np.pad(rows, ((reach + 1, reach), (0, 0)), "reflect"), axis=0)
-    means = (totals[reach:] - totals[:-reach]) / reach
-    return means[reach : reach + len(rows)] - means[: len(rows)]
-
-
-def _salience(change: Floats) -> Floats:
-    return (change - np.median(change)) / (change.std() + 0.02)
+def _best_sections(tags: Tags, line_bars: Ints, uneven_cost: float = 0) -> tuple[Section, ...]:
+    """The likeliest way to cut the bars and name the pieces: a semi-Markov Viterbi search."""
+    count, lines = len(line_bars), np.cumsum([0, *1 / line_bars])
+    fits = _KIND * np.vstack([np.zeros(len(KINDS)), tags.kinds]).cumsum(axis=0)
+    lengths, order = _LENGTH * load_tagger()["lengths"], _ORDER * load_tagger()["order"]
+    order[:, _INTRO] = order[_OUTRO] = order[_INTRO, ~IS_SUNG] = -np.inf
+    # By bar line and kind: the best score on starting a section there, and the kind before it;
+    # and where the best section that ends there starts.
+    starting = np.full((count + 1, len(KINDS)), -np.inf)
+    before, first_bar = np.zeros((2, *starting.shape), int)
+    starting[0, IS_SUNG], starting[0, _INTRO] = _ENTRY * tags.entry[0], 0
+    for stop in range(1, count + 1):
+        firsts = np.arange(stop)
+        options = starting[:stop] - fits[:stop] + lengths.take(stop - firsts, 0, mode="clip")
+        length = lines[stop] - lines[:stop]
+        options[np.outer((length < 1) | (length > _LONGEST_SECTION), IS_SUNG)] = -np.inf
+        options -= uneven_cost * (length[:, None] % 2 > 0)
+        first_bar[stop], ending = options.argmax(axis=0), options.max(axis=0) + fits[stop]
+        if stop < count:
+            moves = ending[:, None] + order + tags.starts[stop] + _START_BIAS
+            moves[_INTRO] += _ENTRY * tags.entry[stop]
+            before[stop], starting[stop] = moves.argmax(axis=0), moves.max(axis=0)
+    ending[[_INTRO, _BREAK]] = -np.inf
+    sections, stop, kind = [], count, ending.argmax()
+    while stop:
+        sections.append(Section(KINDS[kind], range(first := int(first_bar[stop, kind]), stop)))
+        stop, kind = first, before[first, kind]
+    return tuple(reversed(sections))

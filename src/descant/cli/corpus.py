@@ -46,6 +46,22 @@ def parts(folders: Folders, output: Output, jobs: Jobs = -1) -> None:
 
 
 @command.command()
+def form(
+    folders: Folders,
+    output: Output,
+    songs: Annotated[Path, Option(help="A folder made by `descant corpus songs`.")],
+    phrases: Annotated[Path | None, Option(help="A table of POP909's phrase labels.")] = None,
+    jobs: Jobs = -1,
+) -> None:
+    """Bars and their sections, from the files that mark them and from a song corpus's vocals."""
+    from descant.training.corpora.form import build_form_corpus
+
+    skipped: dict[Path, str] = {}
+    corpus = build_form_corpus(songs, folders, phrases, output, jobs, skipped)
+    _say_kept(corpus.abouts, skipped, "arrangements")
+
+
+@command.command()
 def recordings(
     folders: Folders,
     output: Output,

@@ -1,9 +1,8 @@
-"""How well music is analysed: against POP909's annotations, real songs' vocals and music21."""
+"""How well music is analysed: against POP909's annotations, markers, real vocals and music21."""
 
 import time
 import warnings
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -16,28 +15,25 @@ from descant.analysis.chords import find_chords
 from descant.analysis.keys import find_key, krumhansl_key
 from descant.analysis.roman import TRIADS_AND_SEVENTHS, reduce_to_chords
 from descant.analysis.tune import guide_melodies
-from descant.arrays import Bools, Floats, Ints, runs
+from descant.arrays import Bools, Floats, Ints
 from descant.errors import DescantError
 from descant.formats import read
 from descant.formats.midi.reader import read_midi
 from descant.formats.midi.writer import midi_bytes
-from descant.language.spelling import spoken
 from descant.music.chords import Chord
 from descant.music.keys import Key, pitch_class
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.sections import SUNG_KINDS
-from descant.music.song import Song
 from descant.song.plan import plan_song
 from descant.song.reading.extract import extract
+from descant.training.corpora.form import is_marked, sung_bars
 from descant.training.corpora.song_intake import without_doublings
 from descant.training.corpora.sources import Source
 
 _TOLERANCE_SECONDS = 0.07
 _RUBATO = 0.06  # the spread of the tempo, drawn anew every two seconds
 _JITTER_SECONDS = 0.012
-_RETURNING_WORDS = 6
-_RETURN_BARS = 12  # Words that come back sooner are a repeat within a section.
 
 
 def against_annotations(source: Source) -> dict[str, float]:
@@ -100,13 +96,32 @@ def _chord_share(score: Score, annotated: list[tuple[float, float, str]]) -> flo
     return float(np.mean(same))
 
 
+def against_markers(source: Source) -> dict[str, float]:
+    """For a file that marks its verses and choruses: the form found with its texts gone."""
+    marked = Analysis.of(source.read())
+    if not is_marked(marked):
+        raise DescantError("Its markers don't name both a verse and a chorus.")
+    forms = Analysis(replace(marked.score, texts=())).sections, marked.sections
+    starts = (np.isin(range(marked.grid.bars), [x.bars.start for x in form[1:]]) for form in forms)
+    found, true = (np.array([x.kind == "chorus" for x in form for _ in x.bars]) for form in forms)
+    return {
+        "boundaries, F-measure": _overlap(*starts),
+        "chorus time, F-measure": _overlap(found, true, marked.bars.seconds),
+    }
+
+
+def _overlap(found: Bools, true: Bools, weights: Floats | float = 1) -> float:
+    """The F-measure of some bars against others."""
+    return float(2 * (found * true * weights).sum() / (found * weights + true * weights).sum())
+
+
 def against_vocal(source: Source) -> dict[str, float]:
     """For a karaoke song: the form and the plan of its backing alone, beside what was sung."""
     song = extract(source.read())
     parts = without_doublings(song.backing.parts, song.notes, song.backing.ticks_per_quarter)
     backing = replace(song.backing, parts=parts, texts=(), own_grid=song.backing.grid)
     kinds = np.array([section.kind for section in Analysis(backing).sections for _ in section.bars])
-    sung, returning = _sung_bars(song)
+    sung, returning = sung_bars(song)
     found, chorus = np.isin(kinds, SUNG_KINDS), kinds == "chorus"
     guide = Part(song.notes)
     plan = plan_song(backing)
@@ -129,30 +144,6 @@ def against_vocal(source: Source) -> dict[str, float]:
 
 def _share(flags: Bools | Floats) -> float:
     return float(flags.mean()) if len(flags) else np.nan
-
-
-def _sung_bars(song: Song) -> tuple[Bools, Bools]:
-    """Which bars are sung in, rests of a bar or two included, and in which most words return."""
-    grid = song.backing.grid
-    words = [word for line in song.lines for word in line.words]
-    texts = [tuple(spoken(word.text)) for word in words]
-    # A pickup belongs to the bar that it leads into.
-    onsets = [word.syllables[0].notes[0].start + song.backing.ticks_per_quarter for word in words]
-    bars: Ints = grid.bar_at(onsets)
-    places = defaultdict(list)
-    for i in range(len(words) - _RETURNING_WORDS + 1):
-        places[tuple(texts[i : i + _RETURNING_WORDS])].append(i)
-    returns = np.zeros(len(words))
-    for firsts in places.values():
-        if bars[firsts[-1]] - bars[firsts[0]] >= _RETURN_BARS:
-            returns[np.add.outer(firsts, np.arange(_RETURNING_WORDS))] = 1
-    counts = np.bincount(bars, minlength=grid.bars)
-    returning = np.bincount(bars, returns, grid.bars) > counts / 2
-    sung = counts > 0
-    for rest in runs(sung)[1:-1]:
-        if len(rest) <= 2 and not sung[rest.start]:
-            sung[rest], returning[rest] = True, returning[rest.start - 1]
-    return sung, returning
 
 
 def means(songs: list[dict[str, float]]) -> dict[str, float]:

@@ -14,9 +14,9 @@ STANZA_LINES = 4  # in most verses and choruses
 
 _NAMES = {
     "intro": r"intro(?:duction)?|count[- ]?in",
-    "verse": r"verse|stanza|v(?=\s*\d)|vs|vers|couplet|strophe|e?strofa",
+    "verse": r"verse|stanza|v(?=[\s.]*\d)|vs|vers|couplet|strophe|e?strofa",
     "pre-chorus": r"pre(?:[- ]?(?:chorus|hook))?|pc|build(?:[- ]?up)?",
-    "chorus": r"(?:post[- ]?)?chorus|cho?|refr[ae]in|hook|drop|estribillo|coro|ritornello",
+    "chorus": r"(?:post[- ]?)?chorus|cho?|ref(?:r[ae]in)?|hook|drop|estribillo|coro|ritornello",
     "bridge": r"bridge|middle[- ]?(?:8|eight)|br|pont|puente",
     "break": r"(?:inst\w* )?break(?:down)?|(?:[a-z]+ )?(?:solo|interlude)"
     r"|inst(?:r|rumental)?|turnaround",
@@ -30,6 +30,7 @@ _NUMBER = (  # but not the first of some chords, as in "Intro 1 5 1" and "Intro 
     r"|[\s_-]++(?:[ivx]+|[a-d])(?![\w#/]|[ ,-]++[\w/]))?"
 )
 SECTION_NAME = f"{_WHICH}(?:{'|'.join(_NAMES.values())}){_NUMBER}"  # a pattern, in small letters
+_MARKER_REMARK = re.compile(r"(?<=[\w ])[:(\0].*", re.DOTALL)  # as in "Verse 2: I walk alone"
 _MOST_FORM_SECTIONS = 40
 
 
@@ -47,7 +48,7 @@ def marked_sections(score: Score) -> tuple[Section, ...]:
     kinds = {
         int(middles.searchsorted(text.tick)): kind
         for text in score.texts
-        if text.kind == "marker" and (kind := section_kind(text.text))
+        if text.kind == "marker" and (kind := section_kind(_MARKER_REMARK.sub("", text.text)))
     }
     kinds.pop(grid.bars, None)
     if not set(kinds.values()) & set(SUNG_KINDS):

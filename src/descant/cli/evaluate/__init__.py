@@ -214,16 +214,23 @@ def beats(
 
 @command.command()
 def form(
-    folder: Annotated[Path, Argument(help="Karaoke files.")],
+    folder: Annotated[Path, Argument(help="Karaoke files, or files that mark their sections.")],
+    markers: Annotated[bool, Option(help="Measure against markers, and not vocals.")] = False,
+    corpus: Annotated[
+        Path | None, Option(help="The tagger's corpus: measure one file of each of its test songs.")
+    ] = None,
     songs: Files = None,
     skip: Skip = 0,
     jobs: Jobs = -1,
     json: Json = False,
 ) -> None:
     """Sections and plans from backings alone, against where and what the real vocals sing."""
-    from descant.evaluation.analysis import against_vocal, means
+    from descant.evaluation.analysis import against_markers, against_vocal, means
+    from descant.training.corpora.form import held_out_names
 
-    _say_figures(means(_measured(against_vocal, folder, skip, songs, jobs)), json)
+    names = held_out_names(corpus, markers) if corpus else None
+    measure = against_markers if markers else against_vocal
+    _say_figures(means(_measured(measure, folder, skip, songs, jobs, names)), json)
 
 
 @command.command()
@@ -323,12 +330,18 @@ def melody_inputs(
 
 
 def _measured(
-    measure: Callable[[Any], Any], folder: Path, skip: int, songs: int | None, jobs: int
+    measure: Callable[[Any], Any],
+    folder: Path,
+    skip: int,
+    songs: int | None,
+    jobs: int,
+    names: set[str] | None = None,
 ) -> list[Any]:
     from descant.training.corpora.sources import find_sources, read_each
 
     skipped: dict[Path, str] = {}
-    results = list(read_each(measure, find_sources(folder)[skip:][:songs], jobs, skipped))
+    sources = [source for source in find_sources(folder) if names is None or source.name in names]
+    results = list(read_each(measure, sources[skip:][:songs], jobs, skipped))
     for path, reason in skipped.items():
         note(f"Skipped {path.name}. {reason}")
     if not results:

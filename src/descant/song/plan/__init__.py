@@ -12,9 +12,9 @@ from descant.music.naming import part_names
 from descant.music.score import Score
 from descant.music.sections import parse_form
 from descant.music.song import Song, Voice
-from descant.song.plan.arrangement import arrange, closed_after
+from descant.song.plan.arrangement import arrange, closed_after, with_words
 from descant.song.plan.layout import lay_out
-from descant.song.plan.placement import place, typed_slots
+from descant.song.plan.placement import first_stray, place, remark_on_fit, typed_slots
 from descant.song.plan.room import Room
 from descant.song.plan.ties import tie
 
@@ -59,7 +59,14 @@ def plan_over(analysis: Analysis, lyrics: str | None = None, form: str | None = 
     if sheet and not order and (typed := typed_slots(sheet, given)):
         return Song(analysis.score, tie(place(sheet, given, typed), given))
     room = arrange(given, sheet, order)
-    stanzas = lay_out(room) if sheet is None else place(sheet, room)
+    if sheet is None:
+        stanzas = lay_out(room)
+    else:
+        room, stanzas = (room, place(sheet, room)) if order else with_words(room, sheet)
+        if (stray := first_stray(sheet, stanzas, room)) is not None:
+            kind, bar = stanzas[stray].kind, stanzas[stray].bars.start + 1
+            warn(f"The form has no place for the {kind} of your words that is sung from bar {bar}.")
+        remark_on_fit(stanzas, room)
     if room is not given:
         if sheet:
             room = closed_after(stanzas[-1].bars.stop, room, given)

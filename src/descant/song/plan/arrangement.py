@@ -1,4 +1,4 @@
-"""A loop or a short chart, repeated until it holds the words or a form, and brought to a close."""
+"""A backing made to hold the words or a form: a loop repeated and closed, or a section added."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,8 +16,8 @@ from descant.music.notes import Notes
 from descant.music.score import Score
 from descant.music.sections import STANZA_LINES, SUNG_KINDS
 from descant.music.song import Section
-from descant.song.plan.placement import easy_bars
-from descant.song.plan.room import Room
+from descant.song.plan.placement import easy_bars, first_stray, place, stanzas_of
+from descant.song.plan.room import PlacedStanza, Room
 
 _WHOLE_SONG_SECONDS = 60  # A backing this long is taken as it is,
 _WHOLE_CHART_SECONDS = 120  # unless it names each of its sections just once.
@@ -39,6 +39,41 @@ def arrange(room: Room, sheet: Sheet | None, form: tuple[str, ...] | None) -> Ro
         needs = [(stanza.kind, easy_bars(stanza, room) or 1) for stanza in sheet or ()]
         needs = _with_opening(needs or _usual_needs(room), room)
     return _built(room, list(_passages(needs, room)))
+
+
+def with_words(room: Room, sheet: Sheet) -> tuple[Room, list[PlacedStanza]]:
+    """The stanzas in their places. One that the named sections have no place for gets its own."""
+    placed, stanzas = place(sheet, room), stanzas_of(sheet)
+    if first_stray(sheet, placed, room) is None:
+        return room, placed
+    free = 0
+    for count in range(1, len(stanzas) + 1):  # one by one, since a stanza may stray for a later one
+        sung = stanzas[:count]
+        if first_stray(sung, placed := place(sung, room), room) is not None:
+            kind, passage = next(_passages([(sung[-1].kind, easy_bars(sung[-1], room))], room))
+            free = free or (0 if kind == "intro" else room.first_bar(None))
+            starts = (x.bars.start for x in room.analysis.sections if x.bars.start >= free)
+            room = _inserted(room, next(starts, len(room.bars)), kind, passage)
+            placed = place(sung, room)
+        free = placed[-1].bars.stop
+    return room, placed
+
+
+def _inserted(room: Room, bar: int, kind: str, passage: list[range]) -> Room:
+    """With a new section before `bar`, and every bar that it had."""
+    analysis, added = room.analysis, range(bar, bar + sum(map(len, passage)))
+
+    def moved(sections: tuple[Section, ...]) -> tuple[Section, ...]:
+        later = (
+            replace(x, bars=range(x.bars.start + len(added), x.bars.stop + len(added)))
+            for x in sections
+            if x.bars.start >= bar
+        )
+        return (*(x for x in sections if x.bars.start < bar), Section(kind, added), *later)
+
+    ranges = [range(bar), *passage, range(bar, analysis.grid.bars)]
+    backing = _spliced(room, [bars for bars in ranges if bars])
+    return Room(Analysis(backing, corrected=moved(analysis.named), form=moved(analysis.sections)))
 
 
 def closed_after(stop: int, built: Room, given: Room) -> Room:
@@ -82,7 +117,8 @@ def _usual_bars(kind: str, room: Room) -> int:
     """A section that the user named keeps its length; one made from a loop gets the usual."""
     if any(section.kind == kind for section in room.analysis.named):
         return 1
-    return room.line_bars * (STANZA_LINES if kind in ("verse", "chorus", "bridge") else 2)
+    lines = STANZA_LINES if kind in ("verse", "chorus", "bridge") else 2
+    return lines * room.line_bars(room.first_bar(kind))
 
 
 def _form_needs(form: tuple[str, ...], sheet: Sheet, room: Room) -> list[Need]:
@@ -97,7 +133,8 @@ def _form_needs(form: tuple[str, ...], sheet: Sheet, room: Room) -> list[Need]:
 
 def _usual_needs(room: Room) -> list[Need]:
     kinds = {"verse", "chorus", *(section.kind for section in room.analysis.sections)}
-    if len(room.sung[0].bars) < STANZA_LINES * room.line_bars and not room.analysis.named:
+    stanza_bars = STANZA_LINES * room.line_bars(room.first_bar(None))
+    if len(room.sung[0].bars) < stanza_bars and not room.analysis.named:
         kinds.add("break")
     form = _USUAL_FORM if "bridge" in kinds else _USUAL_FORM[:-2]
     return [(kind, _usual_bars(kind, room)) for kind in form if kind in kinds]
@@ -105,10 +142,10 @@ def _usual_needs(room: Room) -> list[Need]:
 
 def _with_opening(needs: list[Need], room: Room) -> list[Need]:
     """The backing's own intro and outro stay. A plain loop is heard once before the voice."""
-    heard = {section.kind for section in room.heard}
-    short_loop = not room.analysis.named and len(room.sung[0].bars) <= STANZA_LINES * room.line_bars
+    heard, line_bars = {x.kind for x in room.heard}, room.line_bars(room.first_bar(None))
+    short_loop = not room.analysis.named and len(room.sung[0].bars) <= STANZA_LINES * line_bars
     if needs[0][0] != "intro" and ("intro" in heard or short_loop):
-        needs = [("intro", 1 if "intro" in heard else room.line_bars), *needs]
+        needs = [("intro", 1 if "intro" in heard else line_bars), *needs]
     return [*needs, ("outro", 1)] if needs[-1][0] != "outro" and "outro" in heard else needs
 
 
@@ -134,17 +171,21 @@ def _sources(kind: str, heard: list[Section], sung: list[Section]) -> Iterator[S
     return cycle([section for section in heard if section.kind == kind] or [stand_in])
 
 
-def _built(room: Room, passages: list[tuple[str, list[range]]]) -> Room:
-    ranges = [bars for _, own in passages for bars in own]
+def _spliced(room: Room, ranges: list[range]) -> Score:
     share = sum(map(len, ranges)) / len(room.bars.played)
     notes = sum(len(part.notes) for part in room.analysis.score.parts)
     limits.SECONDS.check(share * room.analysis.score.seconds, "Repeated, the backing")
     limits.NOTES.check(share * notes, "Repeated, the backing")
+    return splice(replace(room.analysis.score, keys=room.analysis.key_changes), ranges)
+
+
+def _built(room: Room, passages: list[tuple[str, list[range]]]) -> Room:
+    ranges = [bars for _, own in passages for bars in own]
     has_ending = any(s.kind == "outro" and s.bars == ranges[-1] for s in room.analysis.sections)
     home = None if has_ending else _home_chord(room.analysis, ranges[-1][-1])
     if home:
         ranges.append(range(bar := int(room.analysis.grid.bar_at(home.start_tick)), bar + 1))
-    backing = splice(replace(room.analysis.score, keys=room.analysis.key_changes), ranges)
+    backing = _spliced(room, ranges)
     edges = list(accumulate((sum(map(len, own)) for _, own in passages), initial=0))
     if home:
         backing = _held_at_last(backing, home)

@@ -39,20 +39,22 @@ def _in_step(section: Section, first: PlacedStanza | None, room: Room) -> range:
     """The section's bars, from where its chords fall in with those of the first of its kind."""
     if first is None or section in room.analysis.named:
         return section.bars
-    length = min(len(first.bars), STANZA_LINES * room.line_bars)
+    line_bars = room.line_bars(section.bars.start)
+    length = min(len(first.bars), STANZA_LINES * line_bars)
 
     def match(late: int) -> float:
         bars = section.bars[late : late + length]
         return room.harmonic_likeness(first.bars[: len(bars)], bars) - _LATE_COST * bool(late)
 
-    delays = range(max(len(section.bars) - max(length // 2, length - room.line_bars), 0) + 1)
-    return section.bars[max(delays[: 2 * room.line_bars + 1], key=match) :]
+    delays = range(max(len(section.bars) - max(length // 2, length - line_bars), 0) + 1)
+    return section.bars[max(delays[: 2 * line_bars + 1], key=match) :]
 
 
 def _slots(bars: range, room: Room) -> tuple[range, ...]:
     """Lines in pairs from the first bar. Bars left over are a breath before the next section."""
-    length = min(room.line_bars, len(bars))
-    slots = [bars[i : i + length] for i in range(0, len(bars) - length + 1, length)]
+    slots = [bars[: room.line_bars(bars.start)]]
+    while (at := slots[-1].stop) in bars and at + room.line_bars(at) <= bars.stop:
+        slots.append(range(at, at + room.line_bars(at)))
     slots = [x for x in slots if room.most_syllables(x.start, x.stop) >= _FEWEST_SYLLABLES]
     slots = [slot for slot in slots if not room.silent[slot].any()]
     return tuple(slots[:-1] if len(slots) % 2 and len(slots) > STANZA_LINES else slots)

@@ -41,8 +41,7 @@ def typed_slots(sheet: Sheet, room: Room) -> list[range]:
 
 def place(sheet: Sheet, room: Room, typed: Sequence[range] = ()) -> list[PlacedStanza]:
     """Each stanza that has lines, in the `typed` slots or else in the best ones."""
-    stanzas = [part for stanza in sheet if stanza.lines for part in _in_fours(stanza)]
-    costs = _Costs.of(room)
+    stanzas, costs = stanzas_of(sheet), _Costs.of(room)
     # A first placing shows which chords each tune has; the second brings its returns to them.
     slots = iter(typed or _best_slots(stanzas, costs, _best_slots(stanzas, costs)))
     placed = []
@@ -50,19 +49,29 @@ def place(sheet: Sheet, room: Room, typed: Sequence[range] = ()) -> list[PlacedS
         own = tuple(next(slots) for _ in stanza.lines)
         found = str(costs.kinds[own[0].start])
         kind = stanza.kind or (found if found in SUNG_KINDS else "verse")
-        if stanza.kind not in (None, found) and any(
-            own[0].start in x.bars for x in room.analysis.named
-        ):
-            cause = f"A {kind} is sung from bar {own[0].start + 1}, in the backing's {found}."
-            warn(cause, Advice("Rebuild the backing in the order of your words", "form"))
         placed.append(PlacedStanza(kind, stanza.lines, own))
-    if not typed:
-        _remark_on_fit(stanzas, placed, room)
     return placed
 
 
-def _remark_on_fit(stanzas: list[Stanza], placed: list[PlacedStanza], room: Room) -> None:
-    wanted = sum(easy_bars(stanza, room) for stanza in stanzas)
+def first_stray(sheet: Sheet, placed: list[PlacedStanza], room: Room) -> int | None:
+    """The first stanza that is sung in a section which the user named as another kind."""
+    for number, (stanza, own) in enumerate(zip(stanzas_of(sheet), placed, strict=True)):
+        others = (
+            x for x in room.analysis.named if stanza.kind and x.kind not in _homes(stanza.kind)
+        )
+        if any(own.bars.start in section.bars for section in others):
+            return number
+    return None
+
+
+def _homes(kind: str) -> tuple[str, ...]:
+    """A pre-chorus may close a verse, since many a chart doesn't set it apart."""
+    return (kind, "verse") if kind == "pre-chorus" else (kind,)
+
+
+def remark_on_fit(placed: list[PlacedStanza], room: Room) -> None:
+    """Warn where the words leave most of the backing unsung, or are crowded."""
+    wanted = sum(easy_bars(stanza, room) for stanza in placed)
     used, singable = (sum(len(one.bars) for one in each) for each in (placed, room.sung))
     if used < _SPARSE * singable:
         fill = f"The words fill {used} of the backing's {singable} bars of song."
@@ -71,12 +80,18 @@ def _remark_on_fit(stanzas: list[Stanza], placed: list[PlacedStanza], room: Room
         warn(f"The words are sung fast: they would like {wanted} bars and have {used}.", _LONGER)
 
 
-def easy_bars(stanza: Stanza, room: Room) -> int:
+def easy_bars(stanza: Stanza | PlacedStanza, room: Room) -> int:
     """How many bars the stanza takes if nothing crowds it."""
-    lengths = room.line_bars * np.array([1, 2, 4, 8])
-    seconds = lengths * room.bars.seconds
-    costs = (_length_cost(_syllables(line), lengths, seconds, room) for line in stanza.lines)
+    bar, lines = room.first_bar(stanza.kind), np.array([1, 2, 4, 8])
+    lengths = lines * room.line_bars(bar)
+    seconds = lengths * room.bars.usual_seconds[bar]
+    costs = (_length_cost(_syllables(line), lines, seconds) for line in stanza.lines)
     return sum(int(lengths[cost.argmin()]) for cost in costs)
+
+
+def stanzas_of(sheet: Sheet) -> Sheet:
+    """Those that are placed."""
+    return tuple(part for stanza in sheet if stanza.lines for part in _in_fours(stanza))
 
 
 def _in_fours(stanza: Stanza) -> list[Stanza]:
@@ -91,9 +106,9 @@ def _syllables(line: SheetLine) -> int:
     return line.syllables or _BLANK_SYLLABLES
 
 
-def _length_cost(syllables: int, lengths: Ints, seconds: Floats, room: Room) -> Floats:
-    """For a line that is rushed, or that takes other than the song's usual number of bars."""
-    doublings = np.log2(lengths / room.line_bars)
+def _length_cost(syllables: int, lines: Ints | Floats, seconds: Floats) -> Floats:
+    """For a line that is rushed, or that takes the bars of more or fewer `lines` than one."""
+    doublings = np.log2(lines)
     unusual = doublings**2 * np.where((doublings < 0) & (syllables <= 4), 0.4, 1)
     rushed = (syllables / seconds - _EASY_PACE).clip(min=0) ** 2
     return unusual + 1.0 * (doublings % 1 > 0) + 1.5 * rushed
@@ -112,20 +127,24 @@ class _Costs:
     @classmethod
     def of(cls, room: Room) -> "_Costs":
         shares = np.array([0.25, 0.5, 1, 1.5, 2, 4, 8])
-        lengths = np.unique(np.ceil(room.line_bars * shares).astype(int))[:, None]
+        usual = np.unique(room.bars.line_bars)
+        lengths = np.unique(np.ceil(np.outer(usual, shares)).astype(int))[:, None]
         kinds = np.array([section.kind for section in room.analysis.sections for _ in section.bars])
         offsets = np.concatenate([np.arange(len(x.bars)) for x in room.analysis.sections])
         return cls(room, lengths, np.arange(len(kinds)) + lengths, kinds, offsets)
 
-    def rests(self, since: int = 0) -> Floats:
-        """Lines' worth of waiting, from the bar `since` up to each bar line."""
+    def rests(self, since: int, kind: str | None) -> Floats:
+        """Lines' worth of waiting, from the bar `since` up to each bar line.
+
+        A stanza of some `kind` waits for free through the named sections of other kinds.
+        """
         is_named = np.zeros(len(self.kinds), bool)
         for section in self.room.analysis.named:
             is_named[section.bars] = True
-        is_sung = np.isin(self.kinds, SUNG_KINDS)
-        shares = np.where(is_named, _NAMED_REST_SHARE * is_sung, 1)
+        is_home = np.isin(self.kinds, _homes(kind) if kind else SUNG_KINDS)
+        shares = np.where(is_named, _NAMED_REST_SHARE * is_home, 1)
         shares[:since] = 0
-        return np.cumsum([0, *shares]) / self.room.line_bars
+        return np.cumsum([0, *shares / self.room.bars.line_bars])
 
     def entry(self, kind: str | None) -> int:
         """The bar where the voice is due: a named section of its kind, or the first verse."""
@@ -152,9 +171,9 @@ class _Costs:
 
     def line(self, syllables: int, opens: bool) -> Floats:
         """Of a line in each slot, by its pace and by where in a phrase it starts."""
-        bars, line_bars = len(self.kinds), self.room.line_bars
+        bars, line_bars = len(self.kinds), self.room.bars.line_bars
         starts, stops = np.arange(bars), self.stops.clip(max=bars)
-        costs = _length_cost(syllables, self.lengths, self.room.seconds(starts, stops), self.room)
+        costs = _length_cost(syllables, self.lengths / line_bars, self.room.seconds(starts, stops))
         costs += self.offsets % np.minimum(self.lengths, line_bars) > 0
         if opens:
             costs += 0.3 * (self.offsets > 0) + 0.5 * (self.offsets % (4 * line_bars) > 0)
@@ -164,16 +183,17 @@ class _Costs:
         return np.where(fits & (silences[stops] == silences[starts]), costs, np.inf)
 
 
-def _best_slots(stanzas: list[Stanza], costs: _Costs, draft: Sequence[range] = ()) -> list[range]:
+def _best_slots(stanzas: Sheet, costs: _Costs, draft: Sequence[range] = ()) -> list[range]:
     lines = [(stanza, i) for stanza in stanzas for i in range(len(stanza.lines))]
     bar_lines = np.arange(len(costs.kinds) + 1)
     mismatches = {kind: costs.mismatches(kind) for kind in {stanza.kind for stanza in stanzas}}
     words: dict[int, range] = {}  # the draft's first slot for each line of words,
     tunes: dict[tuple[str | None, int], range] = {}  # and for each place in a kind of stanza
-    rests = costs.rests(since=costs.entry(stanzas[0].kind))
+    entry = costs.entry(stanzas[0].kind)
     totals, trail = np.where(bar_lines == 0, 0, np.inf), []  # by where the last line ends
     for done, (stanza, i) in enumerate(lines):
         rest = _REST_IN_STANZA if i else _LONG_REST if done else _REST_BEFORE_SONG
+        rests = costs.rests(entry, None if i else stanza.kind)
         ways = [_after_rests(totals, rest * rests + 1.0 * bool(i) * bar_lines)]
         if done and not i:
             ways.append(_after_short_rests(totals, _SHORT_REST * rests, costs.room))

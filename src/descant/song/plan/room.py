@@ -30,9 +30,13 @@ class Room:
     def bars(self) -> Bars:
         return self.analysis.bars
 
-    @cached_property
-    def line_bars(self) -> int:
-        return self.bars.line_bars
+    def line_bars(self, bar: int) -> int:
+        """How many bars a line takes at the tempo and in the meter of this one."""
+        return int(self.bars.line_bars[bar])
+
+    def first_bar(self, kind: str | None) -> int:
+        """Of the first sung section of that kind, or else of any."""
+        return next((x.bars.start for x in sorted(self.sung, key=lambda x: x.kind != kind)), 0)
 
     @cached_property
     def _bar_seconds(self) -> Floats:

@@ -187,7 +187,7 @@ def _with_rests(sung: list[Section], room: Room) -> Iterator[Section]:
     for section, following in pairwise([*sung, Section("", range(last_bar, last_bar))]):
         gap = range(section.bars.stop, following.bars.start)
         breath = min([bar for bar in band_starts if bar in gap] + [gap.stop]) - gap.start
-        stop = gap.start + (breath if breath < 2 * room.line_bars else 0)
+        stop = gap.start + (breath if breath < 2 * room.line_bars(section.bars.start) else 0)
         yield replace(section, bars=range(section.bars.start, stop))
         if stop < gap.stop:
             yield Section("break" if following.kind else "outro", range(stop, gap.stop))

@@ -14,6 +14,7 @@ from descant.training.recipe import Recipe
 
 TASKS = {
     "chords": "chords:ChordTask",
+    "form": "form:FormTask",
     "g2p": "g2p:G2PTask",
     "listener": "listener:ListenerTask",
     "lyrics": "lyrics:LyricsTask",
