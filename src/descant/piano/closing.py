@@ -14,7 +14,7 @@ from descant.piano.region import Bounds, Fixed, Region
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import Quantizer
 
-PHRASE_SECONDS, HELD_SECONDS = 4.5, 2.0  # about so long up to the last chord, and in it
+PHRASE_SECONDS, HELD_SECONDS = 4.5, (2.0, 4.0)  # about so long up to the last chord, and in it
 CHORD_CANDIDATES, CHORD_NOTES, CHORD_SECONDS = 12, 10, 3.5  # The chord may be broken.
 RECENT_NOTES = 100  # in which a minor key's leading note is looked for
 
@@ -70,6 +70,6 @@ def closed(phrase: Cadence, notes: TimedNotes, stops: Floats, quantizer: Quantiz
     best = np.lexsort([x.ravel() for x in (scores, is_whole, is_usable)])[-1]
     row, last = divmod(int(best), CHORD_NOTES)
     held = notes[row, : last + 1]
-    silence = max(held.start[-1] + HELD_SECONDS, np.median(held.end))
+    silence = held.start[-1] + np.clip(np.median(held.end - held.start), *HELD_SECONDS)
     held = replace(held, end=quantizer.ends(held.start, np.full(len(held), silence)))
     return replace(phrase, notes=TimedNotes.join([phrase.notes, held]).restruck())

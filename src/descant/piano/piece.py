@@ -149,8 +149,8 @@ class Piece:
             region = replace(region, until=until)
         elif isinstance(region, Variation):
             region = region.balanced()
-        if region.request.develop:  # It was drawn after the theme, and not after this.
-            region = eased(region, region.prime)
+        if region.reference is not None:  # It was drawn without the music before it.
+            region = eased(region, region.reference)
         last = [
             x if x.request.is_exact or isinstance(x, Cadence) else eased(x, all_notes(region))
             for x in self.regions[-1:]

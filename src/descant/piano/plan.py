@@ -20,7 +20,7 @@ PLAN_FORMAT = 1
 
 # Of a piece that is planned around a theme.
 DEFAULT_MINUTES = 2.0
-THEME_SHARE = 0.6  # of its time goes to the theme and its returns, at most
+THEME_SHARE = 0.7  # of its time goes to the theme and its returns, at most
 NEAR_KEYS = 5, -5
 EPISODE_SECONDS, SHORTEST_EPISODE = 20.0, 4.0
 
@@ -82,7 +82,7 @@ def plan_around(theme: Prime, minutes: float, seed: int) -> list[PianoRequest]:
     Episodes in near keys come between variations, and the last leads home to the theme as it was.
     """
     length, is_melody = theme.end - theme.notes.start[0], is_bare(theme.notes)
-    left, fewest = 60 * minutes - theme.end - PHRASE_SECONDS - HELD_SECONDS, 1 + is_melody
+    left, fewest = 60 * minutes - theme.end - PHRASE_SECONDS - max(HELD_SECONDS), 1 + is_melody
     with blaming("minutes"):
         limits.NEW_SECONDS.check(60 * minutes, "The length")
         if (lack := fewest * length + SHORTEST_EPISODE - left) > 0:

@@ -112,6 +112,11 @@ class PianoRequest:
         return self.repeat or self.develop
 
     @property
+    def has_new_tune(self) -> bool:
+        """Whether it makes up a tune over given harmony."""
+        return bool(self.develop) or self.keep == "bass"
+
+    @property
     def is_exact(self) -> bool:
         """Whether it repeats note for note, and so draws nothing."""
         return bool(self.repeat and not self.keep)

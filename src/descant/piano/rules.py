@@ -19,6 +19,7 @@ HAND_SPAN, FINGERS = 12, 5  # an octave
 REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
 SHORTEST_HEARD = 0.085  # seconds; two such notes can't start together without overlapping
 CATCH_UP_SECONDS = 0.03  # that a fast line may gain on each note
+TUNE_NOTES, FREE_STRIKES = 48, 3  # Of so many latest notes, a tune may give so many to a pitch.
 HIGHEST_BASS = 52  # of a last chord
 CUE_NOTES = 4  # the latest pitches, whose earlier sequel a loop would repeat
 
@@ -118,6 +119,22 @@ class RepetitionPenalty(Rule):
 
     def advance(self, step: Ints) -> None:
         self.tokens = np.column_stack([self.tokens, step[:, PITCH]])
+
+
+@dataclass
+class MovingTune(Rule):
+    """Leads the top voice off a pitch that it has dwelt on. Over given chords, it would stay."""
+
+    state: DecodingState
+    pitches: Ints  # (rows, notes): those before the latest, which each new step adds
+
+    def logit_bias(self, drawn: Ints) -> Floats | None:
+        if drawn.shape[1] != PITCH:
+            return None
+        self.pitches = np.hstack([self.pitches, self.state.last.pitch])[:, -TUNE_NOTES:]
+        is_high = np.quantile(self.pitches, 0.8, axis=1, keepdims=True) <= PITCHES
+        strikes = (self.pitches[..., None] == PITCHES).sum(1)
+        return np.asarray(-SCORING.dwelling_penalty * (strikes - FREE_STRIKES).clip(0) * is_high)
 
 
 @dataclass

@@ -57,6 +57,7 @@ class PianoScoring:
 
     figure_temperature: float = 0.8  # among fixed voices or chords, where a figure should persist
 
+    dwelling_penalty: float = 1.0  # in a new tune, for each strike of a pitch past the free ones
     tonic_on_top: float = 1.0  # a bonus for such a last chord
 
 

@@ -33,7 +33,9 @@ from descant.piano.model import Prefill, PrefixCache
 from descant.piano.region import AFTER, Bounds, Region
 from descant.piano.request import PianoRequest
 from descant.piano.rules import (
+    TUNE_NOTES,
     Audible,
+    MovingTune,
     OnTheTonic,
     OverTheBass,
     RepetitionPenalty,
@@ -128,7 +130,8 @@ class ChunkSearch:
 
     def _is_copying(self, region: Region) -> bool:
         """The model copies whatever it has read twice. Among fixed music, figures may repeat."""
-        return self.searching and not region.ahead and is_copying(region.before, region.notes)
+        is_free = not region.ahead or bool(region.request.develop)
+        return self.searching and is_free and is_copying(region.before, region.notes)
 
     def _next_chunks(self, regions: list[Region]) -> list[Candidate[Region]]:
         prefill = self.cache.read([region.context for region in regions], self.quantizer)
@@ -211,6 +214,9 @@ class ChunkSearch:
             rules.append(OnTheTonic(state, region))
         elif region.request.keep == "bass" and isinstance(state, InterleavingState):
             rules.append(NewNotesOnly(state, OverTheBass(state, region.fixed.notes)))
+        if self.searching and region.request.has_new_tune and isinstance(state, InterleavingState):
+            pitches = rows([x.music[:-1] for x in regions], TUNE_NOTES).pitch
+            rules.append(NewNotesOnly(state, MovingTune(state, pitches)))
         # Under a tune or over chords, figures are meant to repeat.
         if self.searching and not regions[0].fixed:
             each = [max(looping(x.before, x.notes), AFRESH_LOOP * x.is_afresh) for x in regions]
@@ -218,7 +224,7 @@ class ChunkSearch:
                 pitches = rows([region.context for region in regions], REMEMBERED_NOTES).pitch
                 rules.append(RepetitionPenalty(pitches, loops))
         sampling = self.steered.sampling
-        if regions[0].fixed:
+        if region.fixed and not region.request.has_new_tune:
             cooler = sampling.temperature * SCORING.figure_temperature
             sampling = replace(sampling, temperature=cooler)
         steps = sample(state, rules, sampling, self.rng)
@@ -248,7 +254,9 @@ class ChunkSearch:
         if not isinstance(state, InterleavingState):
             return [*(mask(state.partial) for mask in masks), *line]
         rules = [WithinBounds(state), *(ByCount(state, mask) for mask in masks if features), *line]
-        if self.searching and len(state.regions[0].fixed.chords):
+        # A new tune needs passing notes, and the look-ahead keeps it to the chords well enough.
+        is_free = state.regions[0].request.has_new_tune and self.steered.lookahead
+        if self.searching and len(state.regions[0].fixed.chords) and not is_free:
             rules.append(ChordBias(state))
         entries = [ChordEntries(state)] * state.regions[0].bounds.is_under
         return [*(NewNotesOnly(state, rule) for rule in rules), *entries]

@@ -21,6 +21,7 @@ from descant.piano.region import ABOVE, BELOW, Fixed, Region, no_notes
 NEIGHBOURS, NEAR_SECONDS = 32, 0.6  # the notes that one is compared with, to find a voice
 TUNE_DEPTH, BASS_DEPTH = 9, 4  # semitones inside those, past which a note is in an inner voice
 FREE_BAR_SECONDS = 2.25  # for chords to change by, where there are no steady bars
+CUE_NOTES = 32
 UNDER = 15  # how much softer than a bare melody its accompaniment is
 LINE_SHARE, LINE_COMPASS = 0.9, 24  # a bare melody has so many notes alone, within two octaves
 
@@ -43,8 +44,14 @@ class Variation(Region):
         else:
             chords = chords_for(heard.score.parts[0].notes, heard.grid, heard.keys)
         bounds = replace(whole.bounds, is_under=is_tune, shared=kept)
-        # The model hears nothing before it, or it would copy the theme's own accompaniment.
-        place = whole.request, no_notes(), whole.start, whole.until, True, whole.after
+        # The model would copy the theme. It hears only its end, for a new tune to take after.
+        first = prime.after_bars(whole.start, 0) if prime.analysis.is_steady else whole.start
+        back = whole.until - first
+        cue = replace(whole.notes, start=whole.notes.start - back, end=whole.notes.end - back)
+        cue = (
+            no_notes() if is_tune else cue[cue.start < whole.start - TOGETHER_SECONDS][-CUE_NOTES:]
+        )
+        place = whole.request, cue, whole.start, whole.until, True, whole.after
         return cls(*place, fixed.with_chords(chords, tempo), bounds, whole.before, dropped=dropped)
 
     def balanced(self) -> Self:
