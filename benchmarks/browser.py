@@ -23,7 +23,7 @@ def seconds_to_appear(page, features, seed):
         page.get_by_role("button", name=name, exact=True).click()
     start = time.perf_counter()
     page.locator("#ask").click()
-    page.locator(".take").nth(3).wait_for()
+    page.locator(".take").nth(4).wait_for()
     waited = time.perf_counter() - start
     work = page.request.get(page.url.replace("#", "api/works/")).json()
     section = work["takes"][0]["sections"][-1]

@@ -546,6 +546,7 @@ def test_a_piece_is_edited_filled_looped_and_printed(desk):
     assert [x[2] for x in changes()[1] if x[2] > 84] == [88, 89]
     press(page, "Control+z")
     edit(page, button(page, "Discard all").click, "discarding the takes")
+    press(page, "0")
 
     # A loop of bar 2, through the instrument: its flute comes round, and nothing is left down.
     page.mouse.dblclick(*at(bar[2] + 900))

@@ -164,9 +164,20 @@ def test_only_playing_with_words_asks_for_a_voice(client, monkeypatch):
     hummed = answer(client.get(path := f"{tab.path}/clips/{song['clip']}/sound?hummed=1"))
     tune = next(x for x in hummed["segments"] if x["stem"] == "vocal")
     assert client.get(path.replace("?", f"/{tune['id']}?")).is_success
+    answer(client.post(f"{tab.path}/drafts", json={"type": "wording", "line": 1, "text": "Go on"}))
     assert not hummed["lacks_voices"] and not asked
     tab.result(client.post(f"{tab.path}/clips/{song['clip']}/voices"))
     assert asked == ["the male voice"]
+
+
+def test_a_typed_line_is_spoken_before_it_is_kept(client, monkeypatch):
+    tab, text = Tab.of(client, "song", sample_song()), "The morning tide is turning"
+    speech.fetch("female")
+    answer(client.post(f"{tab.path}/drafts", json={"type": "wording", "line": 1, "text": text}))
+    monkeypatch.setattr(speech.Speaker, "speak", None)
+    song = tab.do("revise", line=1, redo="words", lyrics=text)["song"]
+    first = next(x for x in tab.sound(song)["segments"] if x["stem"] == "vocal")
+    assert client.get(f"{tab.path}/clips/{song['clip']}/sound/{first['id']}").is_success
 
 
 def test_a_backing_is_analysed_once_for_all_its_songs(client, monkeypatch):
@@ -194,5 +205,7 @@ def test_a_songs_recording_is_sought_in_the_studio_and_not_where_its_file_says(c
     Tab.of(client, "song", beat)
     beat.unlink()
     tab = Tab.of(client, "song", take)
+    raised(tab, tab.work["song"]["sung"][0], "song")
+    assert tab.work["song"]["waveform"]
     assert tab.work["audio"] == "beat.flac" and tab.download(tab.work["song"], "wav", hummed=True)
     assert b"<movement-title>beat<" in tab.download(tab.work["song"], "musicxml")

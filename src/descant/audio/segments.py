@@ -74,6 +74,18 @@ def segments_of(music: Score | Song, options: AudioOptions) -> list[Segment]:
     return sorted(segments, key=lambda segment: segment.start)
 
 
+def prepare_line(song: Song, index: int) -> None:
+    """Do now the slow part of singing a line, unless its voice would have to be downloaded."""
+    from descant.audio.voice.phrases import phrases_of
+    from descant.audio.voice.speech import is_fetched
+
+    notes = song.lines[index].notes
+    start, end = song.backing.tempo.seconds([notes[0].start, notes[-1].end])
+    for phrase in phrases_of(song) if is_fetched(song.voice) else ():
+        if start <= phrase.note_starts[0] < end:
+            _spoken(song.voice, phrase.phones)
+
+
 def _id(*facts: object) -> str:
     plain = [x.tobytes() if isinstance(x, np.ndarray) else x for x in facts]
     return hashlib.sha256(repr(plain).encode()).hexdigest()[:16]

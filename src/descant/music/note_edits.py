@@ -82,7 +82,7 @@ def with_notes(music: Edited, removed: Collection[NoteRow], added: Collection[No
         notes = Notes.join([notes[~is_struck], notes[is_struck].restruck()]).sorted()
         parts[key] = replace(part, notes=notes)
     if isinstance(music, Score):
-        return _played_by(music, parts.values())
+        return _played_by(music, parts.values())  # type: ignore[return-value]
     score = _played_by(score, parts.values())
     lead, *others = (
         _sung_to(lines, edited(sung_rows(lines, part), part)) if part in touched else lines

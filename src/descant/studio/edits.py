@@ -11,6 +11,7 @@ from descant.formats import recorded_take
 from descant.music.keys import Key
 from descant.music.note_edits import NoteRow, with_changes, with_notes, with_passage
 from descant.music.score import Score
+from descant.music.song import Song
 from descant.song.band import played_by
 from descant.song.comping import comped
 from descant.song.request import NewSongRequest
@@ -184,9 +185,11 @@ class Wording(Edit):
     text: str = Field(max_length=500)
 
     def apply(self, work: Work, clips: Clips) -> Work:
+        return work.edited(song=clips.add(self.song(work, clips)))
+
+    def song(self, work: Work, clips: Clips) -> Song:
         song = replace(work.version.sung(clips), other_voices=())
-        worded = Brief.of(song, [self.line - 1]).with_line(self.line - 1, self.text).song
-        return work.edited(song=clips.add(worded))
+        return Brief.of(song, [self.line - 1]).with_line(self.line - 1, self.text).song
 
 
 class Correct(Edit):

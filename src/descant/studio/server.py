@@ -210,6 +210,14 @@ def scan(studio: TheStudio, work: TheWork, edit: Wording) -> Scansion:
     return Scansion.of(song, edit.line - 1, edit.text)
 
 
+@api.post("/works/{work_id}/drafts")
+def prepare_draft(studio: TheStudio, work: TheWork, edit: Wording) -> None:
+    """So that words which are being typed sound as soon as they are tried or kept."""
+    from descant.audio.segments import prepare_line
+
+    prepare_line(edit.song(work, studio.store.clips(work.id)), edit.line - 1)
+
+
 @api.post("/works/{work_id}/suggestions")
 def suggest(studio: TheStudio, work_id: Id, edit: Suggest) -> Job:
     version, clips = studio.store.read(work_id).version, studio.store.clips(work_id)

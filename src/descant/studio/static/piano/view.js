@@ -74,7 +74,7 @@ export class PianoView {
       deck.show(work.piece, { focus: focus ?? compared, primeEnd, isLockable: true }, "music");
     }
     this.#panel.draw();
-    update(deck.extras, this.#listening.draw(true));
+    update(deck.extras, this.#listening.draw(!work.piece.waveform));
     const actions = {
       hear: (chosen) => this.#hear(chosen),
       keep: (chosen) => this.#keep(chosen),

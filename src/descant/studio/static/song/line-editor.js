@@ -3,10 +3,11 @@
 import { h } from "../shared/dom.js";
 import { call } from "../shared/http.js";
 import { iconButton, toggle } from "../controls.js";
-import { runJob } from "../jobs.js";
+import { pause, runJob } from "../jobs.js";
 import { clearError } from "../notices.js";
 
 const CLEAR_ACCENT = 0.5;
+const PAUSE_MS = 400; // in typing, after which a line that fits is made ready to sing
 
 export class LineEditor {
   #session;
@@ -151,5 +152,9 @@ export class LineEditor {
     if (question !== this.#question) return;
     this.#scansion = answer && { ...answer, line: edit.line };
     session.announce();
+    const fits = answer && answer.words.flat().length === answer.accents.length;
+    await pause(PAUSE_MS);
+    if (fits && question === this.#question && !session.form.hummed)
+      await call("POST", `${session.path}/drafts`, edit).catch(() => {});
   }
 }
