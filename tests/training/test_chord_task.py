@@ -20,5 +20,5 @@ def test_the_chord_model_learns_a_songs_chords_and_gives_them_to_its_tune(tmp_pa
     training = {"steps": 60, "batch": 8, "learning_rate": 0.02, "warmup_steps": 2, "checks": 1}
     recipe = load_recipe("chords", {"corpus": str(folder), "model": model, "training": training})
     train(recipe, run := tmp_path / "run", "cpu")
-    assert losses(SongCorpus(folder), 1, run)["model, told the tune"] < np.log(2)
+    assert losses(SongCorpus(folder), run)["model, told the tune"] < np.log(2)
     assert harmonizing(SongCorpus(folder), 1, run)["model, told the key"]["agreement"] > 0.7

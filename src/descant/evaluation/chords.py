@@ -17,10 +17,11 @@ from descant.training.corpora.store import Split
 from descant.training.tasks.chords import CHARACTER, SongChords, one_version_each
 
 _COUNTED_SONGS = 1000  # that the Markov chain is fitted to
+_SCORED_SONGS = 200
 _SMOOTHING = 0.1
 
 
-def losses(corpus: SongCorpus, count: int, folder: PathLike | None = None) -> dict[str, float]:
+def losses(corpus: SongCorpus, folder: PathLike | None = None) -> dict[str, float]:
     """Nats for the triad of a half bar. No cue that sums up a song's chords is told.
 
     The baseline is a Markov chain on the triad before, the mode and the half of the bar.
@@ -30,7 +31,7 @@ def losses(corpus: SongCorpus, count: int, folder: PathLike | None = None) -> di
         np.add.at(counts, _transitions(song), 1)
     markov, model = -np.log(counts / counts.sum(-1, keepdims=True)), chord_model(folder)
     rows, context = [], model.shape.context
-    for song in map(SongChords.of, _songs(corpus, "validation", count)):
+    for song in map(SongChords.of, _songs(corpus, "validation", _SCORED_SONGS)):
         at = np.arange(-(-len(song.steps) // context) * context).reshape(-1, context)
         rows.append([markov[_transitions(song)]])
         for has_tune in False, True:

@@ -36,6 +36,7 @@ _SUSPENDED = 3
 # Triads, in major and in minor.
 _TONIC, _DOMINANTS = (0, 21), ((7,), (4, 16, 7))
 _SUBDOMINANTS = (5,), (14, 5)
+_CHORUS_OPENINGS = 0, 5, 14, 21  # in either mode: C, F, Dm or Am
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Character:
 class ProgressionWeights:
     """What counts for or against a draft, in nats."""
 
-    likelihood: float = 0.25  # of a section's; at 1, the dullest would win
+    likelihood: float = 0.1  # of a section's; at 1, the dullest would win
     few_chords: float = 3.0  # for each that a section has short of four
     stuck: float = 1.5  # for each step that a chord lasts past two bars
     early: float = 2.0  # for each chord that starts in mid-bar and crosses the bar line
@@ -62,6 +63,7 @@ class ProgressionWeights:
     consensus: float = 4.0  # for each step of a melody's, times the share of drafts that agree
     repeat: float = 3.0  # for each step that has the triad it had when its tune was first sung
     chord_tones: float = 1.5  # times the share of a step in which the tune sings its triad
+    sevenths: float = 2.5  # for each seventh chord, in a song that is to be chromatic
     foreign: float = 1.0  # for each step with a triad from outside the key
 
 
@@ -70,16 +72,19 @@ WEIGHTS = ProgressionWeights()
 
 @dataclass
 class TriadRule(Rule):
-    """Masks and biases the triad of each step in turn."""
+    """Masks and biases the triad of each step in turn, and may favour sevenths."""
 
     masks: Bools  # (steps, triads)
     biases: Floats
+    sevenths: float = 0.0
     step: int = 0
 
     def allowed(self, drawn: Ints) -> Bools | None:
         return self.masks[self.step] if drawn.shape[1] == TRIAD else None
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
+        if drawn.shape[1] == COLOUR:
+            return self.sevenths * np.array([0.0, 1, 1, 0])
         return self.biases[self.step] if drawn.shape[1] == TRIAD else None
 
     def advance(self, step: Ints) -> None:
@@ -122,7 +127,7 @@ def chords_for(
         at = np.arange(first, min(first + _CHUNK, len(steps)))
         repeats = at[origins[at] < first]
         biases[repeats, tokens[origins[repeats], TRIAD]] += WEIGHTS.repeat
-        drafts, _ = _drafts(steps, tokens, masks[at], biases[at], rng, model)
+        drafts, _ = _drafts(steps, tokens, TriadRule(masks[at], biases[at]), rng, model)
         triads, lead_in = drafts[..., TRIAD], tokens[-4:, TRIAD]
         halves = steps.cue("half")[first - len(lead_in) : at[-1] + 1]
         scores = WEIGHTS.consensus * (triads[:, None] == triads).mean(1).sum(1)
@@ -155,9 +160,11 @@ def draw_progressions(
         closes = section.kind == closing_kind([x.kind for x in sections])
         masks = _cadence(section.kind, len(halves), minor, closes)
         biases = np.tile(-WEIGHTS.foreign * ~IN_KEY[minor], (len(masks), 1))
-        drafts, likely = _drafts(steps, tokens, masks, biases, rng)
+        rule = TriadRule(masks, biases, WEIGHTS.sevenths * (character.chromatic > 1))
+        drafts, likely = _drafts(steps, tokens, rule, rng)
         flaws = [_flaws(draft[:, TRIAD], halves, earlier) for draft in drafts]
         best = drafts[(likely - flaws).argmax()]
+        best[-2:, BASS] = 0
         tokens, earlier = np.vstack([tokens, best]), [*earlier, best[:, TRIAD]]
     return steps.spans(_tidied(tokens, steps))
 
@@ -184,6 +191,8 @@ def _cadence(kind: str, steps: int, minor: int, closes: bool) -> Bools:
     masks = np.tile(np.arange(SIZES[TRIAD]) < 24, (steps, 1))  # a diminished one is seldom held
     tonic, leading = _only(_TONIC[minor]), _DOMINANTS[minor] + _SUBDOMINANTS[minor]
     masks[0] = tonic if kind == "verse" else IN_KEY[minor] & masks[0] & (closes | ~tonic)
+    if kind == "chorus":
+        masks[0] = _only(*_CHORUS_OPENINGS)
     if closes:
         masks[-3:-2], masks[-2:] = _only(*leading), tonic
     else:
@@ -194,8 +203,7 @@ def _cadence(kind: str, steps: int, minor: int, closes: bool) -> Bools:
 def _drafts(
     steps: ChordSteps,
     past: Ints,
-    masks: Bools,
-    biases: Floats,
+    rule: TriadRule,
     rng: np.random.Generator,
     folder: PathLike | None = None,
 ) -> tuple[Ints, Floats]:
@@ -206,8 +214,7 @@ def _drafts(
     from descant.analysis.progressions.model import ChordDecoder
 
     decoder = ChordDecoder(chord_model(folder), steps, past, _DRAFTS)
-    rules = [TriadRule(masks, biases)]
-    drawn = list(islice(sample(decoder, rules, Sampling(min_p=0.02), rng), len(masks)))
+    drawn = list(islice(sample(decoder, [rule], Sampling(min_p=0.02), rng), len(rule.masks)))
     likely = np.sum([WEIGHTS.likelihood * x.log_prob + x.log_kept for x in drawn], 0)
     return np.stack([x.tokens for x in drawn], 1), likely
 

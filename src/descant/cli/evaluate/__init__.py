@@ -288,7 +288,7 @@ def chords(corpus: SongFolder, count: Count = 60, model: Model = None) -> None:
     from descant.training.corpora.songs import SongCorpus
 
     songs = SongCorpus(corpus)
-    say_json({"loss": losses(songs, count, model)} | harmonizing(songs, count, model))
+    say_json({"loss": losses(songs, model)} | harmonizing(songs, count, model))
 
 
 @command.command()
