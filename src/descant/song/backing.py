@@ -79,7 +79,7 @@ _MEANINGS: dict[str, dict[str, Any]] = {
     },
     "major": {"mode": "major"},
     "minor": {"mode": "minor"},
-    "folk|country|western|americana|acoustic|songwriter|bluegrass|campfire|shanty": {"band": "folk"},
+    "folk|country|western|americana|acoustic|songwriter|bluegrass|shanty": {"band": "folk"},
     r"rock\b|punk|metal|grunge|blues|anthem": {"band": "rock"},
     "ballad|lullaby|hymn": {"band": "ballad", "pace": 1.0},
     "waltz": {"band": "waltz"},
