@@ -308,6 +308,10 @@ class ChordBias(Rule):
         is_bass &= bounds.is_under
         bias = SCORING.new_tone_bonus * (is_tone & ~is_heard) - SCORING.foreign_penalty * ~is_tone
         bias -= SCORING.wrong_bass_penalty * (is_bass & (chord >> 12 != PITCHES % 12))
+        start, _, pitch, _, role, _ = np.moveaxis(state.fixed_near(np.arange(-1, 1)), -1, 0)
+        is_sung = (abs(start - note.start) <= TOGETHER_SECONDS) & (role == ABOVE)
+        doubles = (is_sung[..., None] & ((pitch[..., None] - PITCHES) % 12 == 0)).any(1)
+        bias -= SCORING.doubling_penalty * (doubles & ~is_bass)
         is_tune = bounds.is_line and not bounds.is_under
         return np.asarray(bias * (chord > 0) * (SCORING.tune_share if is_tune else 1))
 

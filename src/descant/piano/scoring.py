@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from descant.arrays import Bools, Floats, Ints
 from descant.music.notes import TimedNotes
 from descant.piano.chunk import CHUNK_NOTES, SHORTEST_SPAN
+from descant.piano.tokens import BAR_PLACES
 
 
 @dataclass(frozen=True)
@@ -49,11 +50,13 @@ class PianoScoring:
     foreign_penalty: float = 2.0  # for a note outside the chord
     new_tone_bonus: float = 0.5  # for one of its notes that has not been heard yet
     wrong_bass_penalty: float = 2.0
+    doubling_penalty: float = 1.2  # for striking the melody's note with it, unless as the bass
     late_chord_penalty: float = 25.0  # a second
     ringing_penalty: float = 2.0  # for a note that lasts into the next chord
-    tune_share: float = 0.4  # of the first two, for a melody, which has passing notes
+    tune_share: float = 0.4  # of those for pitches, for a melody, which has passing notes
     full_share: float = 0.75  # of a chord's notes, which a full accompaniment keeps sounding
     thin_cost: float = 40.0  # for each unit by which it falls short
+    figure_cost: float = 20.0  # for a rhythm that has nothing in common with the bars before
 
     figure_temperature: float = 0.8  # among fixed voices or chords, where a figure should persist
 
@@ -100,6 +103,12 @@ def thinness(notes: TimedNotes, moments: Floats, chords: Ints) -> float:
     heard = np.bitwise_or.reduce(sounds << notes.pitch % 12, 1)
     right, wrong, whole = np.bitwise_count([heard & chords, heard & ~chords, chords]).astype(int)
     return max(SCORING.full_share - ((right - wrong) / whole).mean(), 0) if len(chords) else 0
+
+
+def novelty(earlier: Ints, later: Ints) -> float:
+    """From 0, where two passages strike the same places in the bar as often, to 1."""
+    one, other = (np.bincount(x, minlength=BAR_PLACES + 1) for x in (earlier, later))
+    return float(1 - one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1))
 
 
 def echoes(pitches: Ints) -> Bools:

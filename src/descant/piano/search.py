@@ -49,6 +49,7 @@ from descant.piano.scoring import (
     is_copying,
     looping,
     monotony,
+    novelty,
     thinness,
 )
 from descant.piano.themes import Variation
@@ -279,10 +280,16 @@ class ChunkSearch:
         may_retry = not (is_retry or len(region.fixed.chords))  # Chords keep it from going far.
         misses = max(misses, 0) + 0.5 * (may_retry and cost > SCORING.retry_cost)
         if region.bounds.is_under and not region.bounds.is_line and len(longer.notes):
-            moments = np.linspace(region.last.start[0], longer.notes.start[-1], 2 * CHUNK_NOTES)
-            chords = region.fixed.chords_at(moments)[0][:, 0]
-            weight -= SCORING.thin_cost * thinness(longer.notes, moments, chords)
+            weight -= self._accompanying_cost(region, longer.notes)
         return Candidate(longer, misses, weight - SCORING.flaw_cost * flaw)
+
+    def _accompanying_cost(self, region: Region, notes: TimedNotes) -> float:
+        """For `notes`, the region's and more: an accompaniment is full, and keeps to its figure."""
+        moments = np.linspace(region.last.start[0], notes.start[-1], 2 * CHUNK_NOTES)
+        thin = thinness(notes, moments, region.fixed.chords_at(moments)[0][:, 0])
+        earlier = np.append(region.before.start, region.notes.start)[-3 * CHUNK_NOTES :]
+        places = map(self.quantizer.places, (earlier, notes.start[len(region.notes) :]))
+        return SCORING.thin_cost * thin + SCORING.figure_cost * novelty(*places)
 
     def _led_in(self, region: Region) -> Region:
         """The region with the best of many last notes, for the music that follows it.
