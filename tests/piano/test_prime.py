@@ -98,6 +98,7 @@ def test_notes_that_are_left_out_are_named(run, tmp_path):
         descant.continue_piece(melody, from_bar=5, notes=1)
     said = run("continue", melody, "--from-bar", 1, "--range", "C2-C4", "--notes", 1, "-o", out)
     assert "Left out from bar 1 on, where the new notes take over: 25 notes of Melody." in said[2]
+    assert "descant fill" in said[2] and "descant accompany" in said[2]
     assert not Prime.of(melody, from_bar=Analysis.of(as_score(melody)).grid.bars + 1).left_out
 
 

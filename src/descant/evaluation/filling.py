@@ -78,7 +78,7 @@ def gaps(corpus: Path, source: str, count: int, judge: Path, model: Path | None 
     closed = (means[:, 1:2] - means[:, 2:]) / (means[:, 1:2] - means[:, :1])
     names = "real", "continuation", "one draw", "default"
     return dict(zip(names, means[0].round(2).tolist(), strict=True)) | {
-        f"{name} closes": [round(x, 2) for x in (x[0], *np.percentile(x[1:], [2.5, 97.5]))]
+        f"{name} closes": np.r_[x[0], np.percentile(x[1:], [2.5, 97.5])].round(2).tolist()
         for name, x in zip(names[2:], closed.T, strict=True)
     }
 

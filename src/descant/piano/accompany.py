@@ -22,7 +22,7 @@ from descant.music.take import Span, Take
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.generate import load_searches
 from descant.piano.piece import SECTIONS, judged, summary
-from descant.piano.prime import Prime
+from descant.piano.prime import Prime, settled_grid
 from descant.piano.region import ABOVE, EARLY_SECONDS, Bounds, Fixed, Region, no_notes
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer
 from descant.seeds import seeds_for
@@ -77,7 +77,7 @@ def accompany(
     if chords is not None:
         with blaming("chords"):
             analysis = _with_chart(analysis, part, chords)
-    score = analysis.score
+    score, grid = analysis.score, settled_grid(analysis)
     (drawing,), used = load_searches([request], Prime(analysis, score, (index,)), draw)
     seeds = None, *seeds_for(takes, seed, temperature)[1:]  # The first has the likeliest chords.
     regions = [_region(analysis, part, request, hands, x) for x in seeds]
@@ -90,7 +90,7 @@ def accompany(
     for number, region in enumerate(drawing.fill(regions), 1):
         notes, ticks = _held_to_the_end(region, score), score.tempo.ticks
         written = Notes(ticks(notes.start), ticks(notes.end), notes.pitch, notes.velocity)
-        whole = _with_accompaniment(score, written.restruck())
+        whole = _with_accompaniment(replace(score, own_grid=grid), written.restruck())
         played = whole.played(tuple(x for x in whole.parts if x.name == ACCOMPANIMENT))
         span = Span("accompaniment", int(ticks(region.start)), whole.end_tick, request.recorded)
         spans = (judged(replace(span, is_new=True), request, (region.prime, played)),)

@@ -11,7 +11,7 @@ from descant.arrays import Floats, Ints
 from descant.music.chords import Chord, ChordSpan
 from descant.music.notes import TimedNotes
 from descant.music.time import TempoMap
-from descant.piano.chunk import CHUNK_NOTES
+from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
 from descant.piano.request import PianoRequest
 from descant.piano.tokens import HIGHEST, LOWEST, TICK_SECONDS, on_keyboard
 
@@ -174,7 +174,8 @@ class Region:
 
     def extended(self, drawn: TimedNotes) -> Self:
         """With as many of the drawn notes as it has room for."""
-        kept = drawn[drawn.start < self.until - 1e-6]
+        # A note that is damped as soon as it is struck would be a click.
+        kept = drawn[drawn.start < self.until - (TOGETHER_SECONDS if self.damped else 1e-6)]
         if self.damped:
             kept = replace(kept, end=np.minimum(kept.end, self.until))
         notes = TimedNotes.join([self.notes, kept]).restruck()

@@ -63,11 +63,11 @@ CHEAP_ROWS = 12  # So many cost little more than three, so a lone take starts wi
 FEW_TAKES = 4  # With more, an unsteered take starts with one.
 BACKTRACKS = 3  # a short last part may be past saving, and then the chunk before is drawn again
 # Where fixed music follows, so many last notes are drawn again, so many times, round by round.
-LEAD_INS, STEERED_LEAD_INS = ((20, 12), (7, 16)), ((10, 4),)
-GAP_GUIDANCE = 1.0
+LEAD_INS, STEERED_LEAD_INS = ((20, 12), (8, 16), (3, 16)), ((10, 4),)
+GAP_GUIDANCE = 2.0  # the look-ahead counts so much where only the music after is fixed
 SPARE_PLACES = 1.15  # on a grid, for each attack that is asked for
 AFRESH_LOOP = 0.01  # A region that starts afresh is penalised as the slightest loop is.
-SEAM_CONTEXT, SEAM_NOTES = 96, 12  # that are read before a join, and weighed after it
+SEAM_CONTEXT, SEAM_NOTES = 64, 12  # that are read before a join, and weighed after it
 
 
 @dataclass(frozen=True)
