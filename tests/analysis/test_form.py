@@ -30,11 +30,14 @@ def test_the_band_backing_has_the_form_it_was_written_in():
 VERSE, CHORUS = "Am F C G Am F Dm E ", "F G Em Am Dm G C C "
 
 
-def test_a_piano_alone_has_its_choruses_found_from_its_harmony():
+def bars_of(kind, form):
+    return [bar for section in form if section.kind == kind for bar in section.bars]
+
+
+def test_a_piano_alone_has_its_verses_and_choruses_found_from_its_harmony():
     form = find_form(piano("C G C G " + (VERSE + CHORUS) * 2 + CHORUS))
-    assert [x.kind for x in form[:4]] == ["intro", "verse", "chorus", "verse"]
-    choruses = [bar for x in form if x.kind == "chorus" for bar in x.bars]
-    assert choruses == [*range(12, 20), *range(28, 44)]
+    assert bars_of("verse", form)[-16:] == [*range(4, 12), *range(20, 28)]
+    assert bars_of("chorus", form) == [*range(12, 20), *range(28, 44)]
 
 
 def test_a_chart_without_headings_is_cut_into_even_phrases(tmp_path):
@@ -42,7 +45,7 @@ def test_a_chart_without_headings_is_cut_into_even_phrases(tmp_path):
     (path := tmp_path / "chart.txt").write_text(f"| {' | '.join(chords)} |")
     form = find_form(read(path))
     assert all(len(section.bars) % 4 == 0 for section in form)
-    assert [x.bars for x in form if x.kind == "chorus"] == [range(12, 20), range(28, 44)]
+    assert bars_of("chorus", form) == [*range(12, 20), *range(28, 44)]
 
 
 def test_the_form_survives_the_band_being_played_as_one_part():

@@ -86,8 +86,8 @@ class Bars:
     @cached_property
     def played(self) -> range:
         """From the first full bar in which a note starts to the last."""
-        struck = self.onsets.any(axis=2)
-        has_notes = struck.any(axis=1)
+        struck = self.onsets.sum(axis=2) > 0
+        has_notes = struck.max(axis=1)
         first, last = int(has_notes.argmax()), len(self) - 1 - int(has_notes[::-1].argmax())
         seconds = (1 - struck[first].argmax() / _PLACES) * self.seconds[first]
         is_pickup = first < last and seconds < 0.8 * self.usual_seconds[first]

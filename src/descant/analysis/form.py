@@ -50,12 +50,12 @@ def _best_sections(tags: Tags, line_bars: Ints, uneven_cost: float = 0) -> tuple
     before, first_bar = np.zeros((2, *starting.shape), int)
     starting[0, IS_SUNG], starting[0, _INTRO] = _ENTRY * tags.entry[0], 0
     for stop in range(1, count + 1):
-        firsts = np.arange(stop)
-        options = starting[:stop] - fits[:stop] + lengths.take(stop - firsts, 0, mode="clip")
-        length = lines[stop] - lines[:stop]
+        firsts = np.arange(max(stop - _MOST_BARS, 0), stop)
+        options = starting[firsts] - fits[firsts] + lengths.take(stop - firsts, 0, mode="clip")
+        length = lines[stop] - lines[firsts]
         options[np.outer((length < 1) | (length > _LONGEST_SECTION), IS_SUNG)] = -np.inf
         options -= uneven_cost * (length[:, None] % 2 > 0)
-        first_bar[stop], ending = options.argmax(axis=0), options.max(axis=0) + fits[stop]
+        first_bar[stop], ending = firsts[options.argmax(axis=0)], options.max(axis=0) + fits[stop]
         if stop < count:
             moves = ending[:, None] + order + tags.starts[stop] + _START_BIAS
             moves[_INTRO] += _ENTRY * tags.entry[stop]

@@ -35,7 +35,8 @@ class Tags(NamedTuple):
 
 def tag(bars: Bars) -> Tags:
     inputs = network_inputs(*read_bars(bars), len(bars) + max(REACHES))
-    logits = network(load_tagger(), **{name: x[None] for name, x in inputs.items()})[0, : len(bars)]
+    cues, repeats, mask = (x[None] for x in inputs.values())
+    logits = network(load_tagger(), cues, repeats, mask)[0, : len(bars)]
     kinds, (starts, entry) = logits[:, : len(KINDS)], logits.T[len(KINDS) :][:2]
     return Tags(kinds - np.logaddexp.reduce(kinds, 1, keepdims=True), starts, entry)
 

@@ -102,10 +102,11 @@ def against_markers(source: Source) -> dict[str, float]:
     if not is_marked(marked):
         raise DescantError("Its markers don't name both a verse and a chorus.")
     forms = Analysis(replace(marked.score, texts=())).sections, marked.sections
-    starts = (np.isin(range(marked.grid.bars), [x.bars.start for x in form[1:]]) for form in forms)
+    bars = range(marked.grid.bars)
+    cuts, true_cuts = (np.isin(bars, [x.bars.start for x in form[1:]]) for form in forms)
     found, true = (np.array([x.kind == "chorus" for x in form for _ in x.bars]) for form in forms)
     return {
-        "boundaries, F-measure": _overlap(*starts),
+        "boundaries, F-measure": _overlap(cuts, true_cuts),
         "chorus time, F-measure": _overlap(found, true, marked.bars.seconds),
     }
 
