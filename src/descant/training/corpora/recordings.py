@@ -45,6 +45,7 @@ _BASSES = range(32, 40)
 _PLAYED_CONTROLS = (1, 7, 11)  # modulation, volume and expression
 _PITCH_BEND = 0xE0
 _HIGHEST_BASS = 50
+_IDLE_HZ = 50.0  # in rests, which are faded out: the vocoder's time goes by the pulse
 _DRUMS = {
     listening.KICK: (35, 36),
     listening.SNARE: (37, 38, 39, 40),
@@ -96,7 +97,7 @@ def _clip(soundfonts: Sequence[Path], source: Source) -> Item:
     else:
         font = soundfonts[int(rng.integers(len(soundfonts)))]
         band = played(score, font, start, CLIP_SECONDS, rng.uniform(-40, 40), rng)
-        if tune and rng.random() < 0.8:
+        if tune and rng.random() < 0.6:
             voice = _sung(tune, start, rng) * band.std() * 10 ** (rng.uniform(-6, 6) / 20)
     heard = Spectrograms.of(produced(band + voice, rng, lossy=rng.random() < 0.06))
     events, roles = _labels(score, start + times)
@@ -292,14 +293,14 @@ def _sung(tune: TimedNotes, start: float, rng: Rng) -> Floats:
     pitch = ndimage.gaussian_filter1d(np.where(pitch, pitch, pitch[gain > 0][0]), rng.uniform(1, 4))
     pitch += ndimage.gaussian_filter1d(rng.normal(0, rng.uniform(0.1, 0.8), len(times)), 4)
     pitch += rng.uniform(0, 0.5) ** 2 * 2 * np.sin(2 * np.pi * rng.uniform(4.5, 6.5) * times)
-    f0 = np.where(voiced[frames] | (gain == 0), 440 * 2 ** ((pitch - 69) / 12), 0)
+    f0 = np.where(gain, voiced[frames] * 440 * 2 ** ((pitch - 69) / 12), _IDLE_HZ)
     formants = (np.arange(spectra.shape[1]) * rng.uniform(0.85, 1.15)).astype(int).clip(max=256)
     bright = np.interp(speech.FREQUENCIES, (400, 2500), (0, rng.uniform(0, 3)))
     power = np.exp(spectra[frames][:, formants] + bright, order="C")
     breath = np.tile(
         (speech.FREQUENCIES / rng.uniform(6e3, 12e3)).clip(0.1, 0.99) ** 2, (len(f0), 1)
     )
-    samples = pyworld.synthesize(f0 * (gain > 0), power, breath, RATE, period * 1000)
+    samples = pyworld.synthesize(f0, power, breath, RATE, period * 1000)
     fader = np.interp(start + np.arange(CLIP_SECONDS * RATE) / RATE, times, gain)
     samples = samples[: len(fader)] * fader
     return (samples / samples[fader > 0].std()).astype(np.float32)

@@ -26,7 +26,10 @@ _ROLE_WEIGHTS = (0.7, 1.0, 1.5, 1.5)
 class ListenerTask(Task):
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
-        self.model = Listener.untrained({"shape": recipe.model})
+        if start := recipe.model.get("start"):  # a model folder to go on from
+            self.model = Listener.load(start).requires_grad_()
+        else:
+            self.model = Listener.untrained({"shape": recipe.model})
         self.corpus = Corpus(recipe.corpus, KIND)
         self.indices = {split: self.corpus.indices(split) for split in SPLITS}
 
@@ -59,17 +62,19 @@ class ListenerTask(Task):
 def _varied(clip: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[str, Floats]:
     """Part of a clip, at another and perhaps a drifting tempo, in another key and tone."""
     drift = np.linspace(-1, 1, _STEPS * FRAMES_A_STEP) * rng.normal(0, 0.03) * rng.integers(2)
-    frames = np.cumsum(np.exp(rng.uniform(-0.15, 0.15) + drift))
+    frames = np.cumsum(np.exp(rng.uniform(-0.15, 0.25) + drift))
     frames += max(rng.uniform(-50, len(clip["mel"]) - frames[-1] - 4), 0)
     steps = (frames.reshape(_STEPS, -1).mean(axis=1) - (FRAMES_A_STEP - 1) / 2) / FRAMES_A_STEP
     shift, gain = int(rng.integers(-3, 4)), rng.normal(0, 4)
+    wash_db = rng.uniform(-30, 0)  # Real mixes are denser, with cymbals, distortion and noise.
 
     def coloured(levels: Floats, bins: int) -> Floats:
         count = levels.shape[1]
         curve = np.interp(np.arange(count), np.linspace(0, count, 8), rng.normal(gain, 3.5, 8))
         curve -= (np.arange(count) < rng.uniform(-0.6, 0.2) * count) * 25  # as a phone's microphone
-        moved = levels[:, (np.arange(count) - bins).clip(0, count - 1)]
-        return (moved / LEVELS_A_DB + curve.astype(np.float32)).clip(min=0) + FLOOR_DB
+        moved = levels[:, (np.arange(count) - bins).clip(0, count - 1)] / LEVELS_A_DB
+        wash = moved.mean(axis=0) + wash_db + 8 * rng.random(moved.shape, np.float32)
+        return (np.maximum(moved, wash) + curve.astype(np.float32)).clip(min=0) + FLOOR_DB
 
     return {
         "mel": coloured(_at(clip["mel"], frames), shift),
