@@ -1,6 +1,6 @@
-"""How well descant hears recordings. Needs FluidSynth, pyfluidsynth, mir_eval and librosa.
+"""How well descant hears recordings. Needs FluidSynth, mir_eval and librosa.
 
-python -m benchmarks.recordings rendered MIDI_FOLDER SOUNDFONT [--songs 60] [--sung 16]
+python -m benchmarks.recordings rendered MIDI_FOLDER SOUNDFONT [--songs 50] [--sung 16]
 python -m benchmarks.recordings charts FRETS_ON_FIRE_SONGS
 python -m benchmarks.recordings singers ULTRASTAR_SONGS
 """
@@ -24,7 +24,7 @@ from descant.analysis.listening.spectrograms import RATE
 from descant.evaluation.vocal import chord_tones
 from descant.files import EXAMPLES
 from descant.formats import as_backing
-from descant.formats.audio import read_samples
+from descant.formats.audio import is_audio, read_samples
 from descant.training.corpora.recordings import played, produced, reliable
 from descant.training.corpora.sources import find_sources
 
@@ -64,6 +64,12 @@ def root_and_third(chord):
     return chord and (chord.root, {3, 4} & set(chord.intervals))
 
 
+def is_alike(true, found):
+    """As in `descant evaluate beats`: where either chord is suspended, the root alone counts."""
+    thirds = [root_and_third(x)[1] for x in (true, found or true)]
+    return bool(found) and true.root == found.root and (thirds[0] == thirds[1] or not all(thirds))
+
+
 def f_measure(truth, late, lines, found):
     """Over the stretch in which the song plays."""
     import mir_eval
@@ -76,11 +82,13 @@ def f_measure(truth, late, lines, found):
 def figures(truth, late, heard):
     times = np.arange(0.05, truth.seconds, 0.1)
     pairs = zip(chords_at(truth, times), chords_at(heard, times + late), strict=True)
+    pairs = [(true, found) for true, found in pairs if true]
     beats, bars = (heard.tempo.seconds(x) for x in (heard.grid.beat_ticks, heard.grid.bar_ticks))
     return {
         "beats": f_measure(truth, late, truth.grid.beat_ticks, beats),
         "downbeats": f_measure(truth, late, truth.grid.bar_ticks, bars),
-        "chords": np.mean([root_and_third(a) == root_and_third(b) for a, b in pairs if a]),
+        "chords": np.mean([root_and_third(a) == root_and_third(b) for a, b in pairs]),
+        "chords, suspensions aside": np.mean([is_alike(a, b) for a, b in pairs]),
         "key": Analysis(truth).key == Analysis(heard).key,
     }
 
@@ -101,12 +109,12 @@ def sung_over(backing, truth, late, seed):
 
 
 @app.command()
-def rendered(folder: Path, soundfont: Path, songs: int = 60, sung: int = 16):
+def rendered(folder: Path, soundfont: Path, songs: int = 50, sung: int = 16):
     """Songs and a soundfont that training didn't use. A refused song scores 0."""
     import librosa
 
-    rows = defaultdict(list)
-    for truth, samples, late in islice(backings(find_sources(folder), soundfont), songs):
+    rows, unseen = defaultdict(list), [x for x in find_sources(folder) if x.split == "validation"]
+    for truth, samples, late in islice(backings(unseen, soundfont), songs):
         found = librosa.beat.beat_track(y=samples, sr=RATE, units="time")[1]
         row = {"librosa's beats": f_measure(truth, late, truth.grid.beat_ticks, found)}
         # librosa finds no bars, so it is given the best of the four ways to count them.
@@ -117,7 +125,7 @@ def rendered(folder: Path, soundfont: Path, songs: int = 60, sung: int = 16):
             row |= figures(truth, late, heard) | {"refused": 0}
         except descant.DescantError:
             heard = None
-            row |= {"beats": 0, "downbeats": 0, "chords": 0, "key": 0, "refused": 1}
+            row |= dict.fromkeys(figures(truth, 0, truth), 0) | {"refused": 1}
         if heard and (seed := len(rows["chord tones, MIDI"])) < sung:
             row["chord tones, MIDI"] = sung_over(truth, truth, late, seed)
             row["chord tones, recording"] = sung_over(heard, truth, late, seed)
@@ -139,7 +147,9 @@ def charts(folder: Path):
         bpm, charted = (60 / np.median(np.diff(x)) for x in (found, true))
         fewer, more = sorted((x[x < chart.seconds] for x in (true, found)), key=len)
         error = abs(fewer[-9:-1, None] - more).min(axis=1).max()
-        print(f"{path.parent.name:24}{charted:5.0f} bpm, heard {bpm:7.2f}; {error * 1000:3.0f} ms")
+        share = np.mean(abs(fewer[:, None] - more).min(axis=1) < 0.07)
+        print(f"{path.parent.name:24}{charted:5.0f} bpm, heard {bpm:7.2f}; ", end="")
+        print(f"{share:.0%} of beats within 70 ms, the last eight within {error * 1000:.0f} ms")
 
 
 @app.command()
@@ -149,7 +159,7 @@ def singers(folder: Path):
         text, began = path.read_text(errors="replace").replace(",", "."), time.process_time()
         bpm, gap = (float(re.search(f"#{name}:(.+)", text)[1]) for name in ("BPM", "GAP"))
         notes = np.array(re.findall(r"(?m)^[:*] (-?\d+) (\d+) (-?\d+)", text), int)
-        heard = as_backing(next(path.parent.glob("audio.*")))
+        heard = as_backing(next(x for x in path.parent.iterdir() if is_audio(x)))
         report = descant.analysis.analyze(heard)
         cost = (time.process_time() - began) / heard.recording.seconds
         units = np.concatenate([start + np.arange(length) for start, length, _ in notes]) + 0.5

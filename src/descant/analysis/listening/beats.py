@@ -29,6 +29,7 @@ _SMOOTHING = 4.0
 _ODD_BAR_COST = 14.0
 _TRIPLE_TIME_COST = 0.05  # a beat
 _EARLIEST_SECONDS = -0.03
+_BOUNCED_SECONDS = 0.02  # A beat this near the start is on it, as in a bounce from a DAW.
 _SHORTEST_BEAT_SECONDS = 0.2  # DAWs refuse tempos much above 300
 
 
@@ -61,6 +62,8 @@ class Beats:
         if offset is not None:
             seconds += offset - seconds[abs(seconds - offset).argmin()]
         seconds = _throughout(seconds, len(beat) * FRAME_SECONDS)
+        if is_steady and offset is None and abs(seconds[0]) < _BOUNCED_SECONDS:
+            seconds -= seconds[0]
         frames = seconds / FRAME_SECONDS
         line = None if offset is None else int(abs(seconds - offset).argmin())
         places = _places(_at(beat, frames), _at(downbeat, frames), line)
