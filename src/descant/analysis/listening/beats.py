@@ -23,7 +23,8 @@ _WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is
 _EVEN_ODDS = 0.4  # the probability at which a beat neither gains nor costs
 _HASTE_COST, _DRIFT_COST = 600.0, 8.0
 _TYPED_SLACK = 0.04  # of a tempo that the user names
-_STEADY_SHARE = 0.9  # of a drifting tempo's probabilities, which one tempo must reach
+_STEADY_SHARE = 0.85  # of the followed beats, by probability, which one tempo must explain
+_ON_BEAT_SECONDS = 0.04
 _CLEAR = 0.3  # the mean probability of beats that can be followed
 _SMOOTHING = 4.0
 _ODD_BAR_COST = 14.0
@@ -114,9 +115,13 @@ def _beat_frames(beat: Floats, typed: float | None) -> tuple[Floats, bool]:
     is_near = not typed or abs(np.median(np.diff(drifting)) / typed - 1) < _TYPED_SLACK
     if typed and not (is_near and _at(beat, drifting).mean() >= _CLEAR):
         return _fitted(beat, typed), True
-    if _at(beat, steady).sum() >= _STEADY_SHARE * _at(beat, drifting).sum():
-        return steady, True
-    return drifting, False
+    # Syncopation can pull the followed beats half a beat off, which is no change of tempo.
+    half = (steady[1] - steady[0]) / 2
+    away = abs((drifting - steady[0] + half / 2) % half - half / 2) * FRAME_SECONDS
+    is_steady = (
+        np.average(away < _ON_BEAT_SECONDS, weights=_at(beat, drifting) + 1e-6) >= _STEADY_SHARE
+    )
+    return (steady if is_steady else drifting), bool(is_steady)
 
 
 def _period(gain: Floats) -> float:
