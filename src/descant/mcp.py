@@ -37,7 +37,7 @@ OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
     **dict.fromkeys("key chords band range section melody take_from".split(), str),
     **dict.fromkeys("count takes seed transpose notes bars from_bar hands".split(), int),
-    **dict.fromkeys("temperature tempo seconds from_seconds".split(), float),
+    **dict.fromkeys("temperature tempo bpm offset seconds from_seconds".split(), float),
     **dict.fromkeys("explicit swing repeats remove ending".split(), bool),
     **dict.fromkeys("steer mute track part harmony".split(), list[str]),
     "voice": Literal["female", "male"],
@@ -49,7 +49,7 @@ _OWN_KINDS: dict[str, dict[str, Any]] = {
     "continue": {"repeat": str, "keep": Literal["tune", "bass"]},
     "suggest": {"line": int},
     "fill": {"bars": str, "seconds": str},
-    "transcribe": {"bpm": float, "meter": str, "pickup": float},
+    "transcribe": {"meter": str, "pickup": float},
 }
 _INSTRUCTIONS = """descant sets words to music and sings them, and writes piano music.
 Write the words yourself: get a `brief`, `check` your answer and mend its faults, then `sing` or

@@ -17,10 +17,15 @@ from descant.analysis.listening.beats import Beats
 from descant.audio.band import play
 from descant.audio.files import RATE, backing_samples, read_recording
 from descant.audio.voice.phrases import phrases_of
+from descant.evaluation.humming import hum
 from descant.formats import as_backing, as_score, parse_chart
+from descant.formats.audio import read_samples
 from descant.formats.midi.writer import midi_bytes
 from descant.music.editing import splice
+from descant.music.notes import Notes
+from descant.music.score import Part
 from descant.music.time import Tempo
+from descant.transcribing.notes import RATE as HUMMED_RATE
 
 CHORDS = ["G", "Em", "C", "D"] * 3
 WORDS = "I walk the road alone\nYou wait for me at home"
@@ -163,3 +168,29 @@ def test_what_is_no_backing_is_refused(tmp_path, seconds, level, cause):
     soundfile.write(tmp_path / "a.wav", level * noise, 8000)
     with pytest.raises(DescantError, match=cause):
         analyze(tmp_path / "a.wav")
+
+
+def test_music_in_free_time_is_refused_until_it_is_given_a_tempo(tmp_path):
+    rng = np.random.default_rng(0)
+    edges = np.cumsum(rng.integers(1000, 4000, 9))
+    pitches = (rng.choice([48, 53, 55], (8, 1)) + np.array([0, 7, 16])).ravel()
+    notes = Notes(edges[:-1].repeat(3), edges[1:].repeat(3), pitches, np.full(24, 80))
+    strings = play(descant.Score((Part(notes, program=48),)))
+    soundfile.write(path := tmp_path / "a.wav", strings, RATE)
+    with pytest.raises(DescantError, match="no steady beat"):
+        analyze(path)
+    assert analyze(path, bpm=70).bpm == 70
+
+
+def test_a_singer_gets_a_note_and_a_voice_alone_is_refused(beat, tmp_path):
+    rng = np.random.default_rng(1)
+    edges = 1 + np.cumsum(rng.uniform(0.2, 0.9, 45))
+    voice = hum(edges[:-1], edges[1:], rng.choice([55, 57, 59, 62, 64], 44), "da", rng)
+    band = read_samples(beat, HUMMED_RATE)[: len(voice)]
+    mix = voice[: len(band)] / voice.std() + band / band.std()
+    soundfile.write(tmp_path / "mix.wav", mix / 20, HUMMED_RATE)
+    soundfile.write(tmp_path / "alone.wav", voice / voice.std() / 20, HUMMED_RATE)
+    with pytest.warns(DescantWarning, match="singer already"):
+        analyze(tmp_path / "mix.wav")
+    with pytest.raises(DescantError, match="If it is a sung or hummed tune"):
+        analyze(tmp_path / "alone.wav")

@@ -21,13 +21,15 @@ QUARTER_TICKS = 480
 _PERIODS = np.geomspace(60 / 210, 60 / 50, 140) / FRAME_SECONDS
 _WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is sought
 _EVEN_ODDS = 0.4  # the probability at which a beat neither gains nor costs
+_USUAL_BPM, _UNUSUAL_COST = 115, 6.0  # a window, an octave away
 _HASTE_COST, _DRIFT_COST = 600.0, 8.0
 _TYPED_SLACK = 0.04  # of a tempo that the user names
 _STEADY_SHARE = 0.85  # of the followed beats, by probability, which one tempo must explain
 _ON_BEAT_SECONDS = 0.04
 _CLEAR = 0.3  # the mean probability of beats that can be followed
+_CLEAR_DRIFTING = 0.5  # A tempo that may drift can catch many onsets by chance.
 _SMOOTHING = 4.0
-_ODD_BAR_COST = 14.0
+_ODD_BAR_COST = 36.0
 _TRIPLE_TIME_COST = 0.05  # a beat
 _EARLIEST_SECONDS = -0.03
 _BOUNCED_SECONDS = 0.02  # A beat this near the start is on it, as in a bounce from a DAW.
@@ -75,7 +77,7 @@ class Beats:
 
     @property
     def is_clear(self) -> bool:
-        return self.clarity >= _CLEAR
+        return self.clarity >= (_CLEAR if self.is_steady else _CLEAR_DRIFTING)
 
     @property
     def late_seconds(self) -> float:
@@ -125,23 +127,26 @@ def _beat_frames(beat: Floats, typed: float | None) -> tuple[Floats, bool]:
 
 
 def _period(gain: Floats) -> float:
-    """The one whose best phase in each window gains most."""
+    """The one whose best phase in each window gains most, less a cost for an unusual tempo."""
     window, place = np.divmod(np.arange(len(gain)), _WINDOW_FRAMES)
     totals = []
     for period in _PERIODS:
         phases = round(period)
         cells = window * phases + (place / period % 1 * phases).astype(int)
         gains = np.bincount(cells, gain, (window[-1] + 1) * phases).reshape(-1, phases)
-        totals.append(gains.max(axis=1).clip(min=-2).sum())
-    return float(_PERIODS[np.argmax(totals)])
+        totals.append(gains.max(axis=1).clip(min=-2).mean())
+    octaves = np.log2(60 / _USUAL_BPM / FRAME_SECONDS / _PERIODS)
+    return float(_PERIODS[np.argmax(totals - _UNUSUAL_COST * octaves**2)])
 
 
 def _steady(beat: Floats, near: float, typed: float | None) -> Floats:
     """Even beats at about this period: at the typed tempo or a whole one, if that fits as well."""
     size = 2 ** int(np.log2(len(beat)) + 6)
     bins = np.arange(round(size / near / (1 + _TYPED_SLACK)), size / near * (1 + _TYPED_SLACK))
-    spectrum = abs(np.fft.rfft(beat**2, size))[bins.astype(int)]
-    frames = _fitted(beat, size / bins[spectrum.argmax()])
+    spectrum = abs(np.fft.rfft(beat**2, size))
+    # Passages heard on the off-beat cancel the fundamental, but not its second harmonic.
+    strength = spectrum[bins.astype(int)] + 2 * spectrum[2 * bins.astype(int)]
+    frames = _fitted(beat, size / bins[strength.argmax()])
     for _ in range(2):
         peaks, weights = _peaks(beat, frames)
         period, first = np.polyfit(np.arange(len(frames)), peaks, 1, w=weights)

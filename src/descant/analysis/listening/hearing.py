@@ -25,10 +25,10 @@ _AUDIBLE_DB = -35.0
 _IN_TUNE_CENTS = 4
 _PITCHED_SHARE = 0.15  # of the sound, below which there is no harmony
 _SPOKEN_SHARE = 0.3
-_SUNG_SHARE = 0.15
+_SUNG_SHARE = 0.25
 
 _ONSET_TICKS = QUARTER_TICKS * np.array([0, 3, 4, 6, 8, 9]) // 12  # sixteenths and triplets
-_LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.5, 0.2, 0.5
+_LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.5, 0.2, 0.45
 _DRUM_KEYS = {listening.KICK: 36, listening.SNARE: 38, listening.CYMBAL: 42, listening.CRASH: 49}
 _BASS_C, _CHORD_C, _UPPER_C = 36, 60, 72
 _FINGERED_BASS = 33
@@ -164,9 +164,12 @@ class Hearing:
         """Each beat's chord tones, and an octave higher whatever sounds."""
         onsets = self._onsets(listening.UPPER_ONSET)
         edges = np.union1d(self._beat_ticks, onsets)
-        sounding = self._between(edges, listening.SOUNDING) > _LIKELY_NOTE
-        tones = self._between(self._beat_ticks, listening.CHORD_TONE) > _LIKELY_CHORD_TONE
-        tones = tones[edges[:-1] // QUARTER_TICKS]
+        chances = self._between(self._beat_ticks, listening.CHORD_TONE)
+        # Overtones pass for thirds, so a note is doubted if one a semitone away is commoner.
+        usual = chances.mean(axis=0) + 1e-6
+        trust = (usual / np.maximum(np.roll(usual, 1), np.roll(usual, -1))).clip(max=1) ** 0.4
+        sounding = trust * self._between(edges, listening.SOUNDING) > _LIKELY_NOTE
+        tones = (trust * chances > _LIKELY_CHORD_TONE)[edges[:-1] // QUARTER_TICKS]
         layers = (tones, onsets[:0], _CHORD_C), (sounding, onsets, _UPPER_C)
         return Notes.join(self._notes(edges, at, on, c) for on, at, c in layers).sorted()
 
