@@ -100,7 +100,9 @@ class Borrower:
 
     def __init__(self, folder: PathLike) -> None:
         self.lines: dict[int, list[tuple[Word, ...]]] = defaultdict(list)
-        for song in SongCorpus(folder).songs("validation"):
+        corpus = SongCorpus(folder)
+        worded = (corpus[i] for i in corpus.indices("validation") if corpus.abouts[i]["has_words"])
+        for song in worded:
             for line in {line.text: line for line in song.lines if line.text.strip()}.values():
                 self.lines[len(line.syllables)].append(
                     line.with_tune(() for _ in line.syllables).words

@@ -16,7 +16,9 @@ from descant.steering.feature import Feature, Measure, Reach
 
 _LONG_SECONDS = 0.7
 _LEAP_SEMITONES = 4
-_SLOWEST_PACE, _SLOW_PACE, _QUICK_PACE = 0.9, 1.2, 2.8  # syllables for each second of a slot
+# Syllables for each second of a slot.
+_SLOWEST_PACE, _SLOW_PACE, _QUICK_PACE, _QUICKEST_PACE = 0.9, 1.2, 2.8, 4.5
+_STEPS_AND_LEAPS = 11  # notes: no shorter line has both 70% steps and 30% leaps
 _MOST_SYLLABLES = 13
 
 
@@ -122,6 +124,8 @@ FEATURES = {feature.name: feature for feature in _TABLE}
 
 def paced_syllables(names: Set[str], seconds: float, usual: int) -> int | None:
     """How many syllables suit these features in a slot of `seconds`; None if any count does."""
+    if {"stepwise", "leaping"} <= names and seconds * _QUICKEST_PACE >= _STEPS_AND_LEAPS:
+        return _STEPS_AND_LEAPS - 3 * ("melismatic" in names)
     if names & {"fewer-notes", "long-notes", "melismatic"} and "more-notes" not in names:
         pace = _SLOWEST_PACE if {"fewer-notes", "melismatic"} <= names else _SLOW_PACE
         return min(usual, max(int(pace * seconds), 3))
