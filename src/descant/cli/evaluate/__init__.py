@@ -292,6 +292,23 @@ def chords(corpus: SongFolder, count: Count = 60, model: Model = None) -> None:
 
 
 @command.command()
+def habits(
+    corpus: SongFolder,
+    count: Count = 60,
+    source: DataSet = None,
+    model: Model = None,
+    seed: Seed = 0,
+    device: Device = None,
+    json: Json = False,
+) -> None:
+    """How lines answer, choruses peak and close, and words end: in real songs and in takes."""
+    from descant.evaluation.habits import compare_habits
+
+    rows = compare_habits(corpus, count, source, model, seed, device)
+    _say_table(rows, json, lambda x: f"{x[0]:.2f}")
+
+
+@command.command()
 def vocal_steering(
     corpus: SongFolder,
     count: Count = 60,
