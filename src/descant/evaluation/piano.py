@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from descant import progress
+from descant.analysis import Analysis
 from descant.analysis.keys import find_key
 from descant.evaluation.steering import Pool, Row, rate, reported_notes, reported_pieces
 from descant.music.keys import Key
@@ -121,18 +122,20 @@ def _percentiles(rows: list[dict[str, float]]) -> Row:
 def endings(folder: Path, source: str, count: int, model: Path | None) -> Row:
     """How often a piece ends on the tonic chord of its prime, and how long a phrase lasts."""
     pieces = reported_notes(folder, source)[:count]
-    real, played, seconds = [], [], []
+    real, played, seconds, is_tonal = [], [], [], []
     for seed, piece in enumerate(progress.each("Ending pieces", pieces)):
         prime = Score.of(piece[:ENDING_PRIME_NOTES])
         (take,) = continue_piece(prime, notes=CHUNK_NOTES, ending=True, seed=seed, model=model)
         assert isinstance(take.music, Score)
         notes, key = take.music.played(), find_key(prime)
+        is_tonal.append(set(Analysis.of(prime).keys) == {key})
         real.append(ends_on_tonic(piece, key))
         played.append(ends_on_tonic(notes, key))
         seconds.append(notes.start[-1] - take.music.tempo.seconds(take.spans[-1].start_tick))
     return {
         "real ends on the tonic": rate(np.array(real)),
         "descant ends on the tonic": rate(np.array(played)),
+        "where the prime stays in one key": rate(np.array(played)[is_tonal]),
         "seconds to the last note": np.percentile(seconds, [5, 50, 95]).round(1).tolist(),
     }
 

@@ -1,6 +1,7 @@
 """Endings: a phrase that reaches the dominant, and then the tonic chord, held."""
 
 from dataclasses import dataclass, field, replace
+from math import ceil
 from typing import Self
 
 import numpy as np
@@ -9,13 +10,14 @@ from descant.arrays import Floats
 from descant.music.chords import Chord, ChordSpan
 from descant.music.keys import Key
 from descant.music.notes import TimedNotes
-from descant.piano.prime import Prime, just_after
+from descant.piano.prime import Prime
 from descant.piano.region import Bounds, Fixed, Region
 from descant.piano.scoring import SCORING
-from descant.piano.tokens import Quantizer
+from descant.piano.tokens import DURATIONS, Quantizer
 
 PHRASE_SECONDS, HELD_SECONDS = 4.5, (2.0, 4.0)  # about so long up to the last chord, and in it
 CHORD_CANDIDATES, CHORD_NOTES, CHORD_SECONDS = 12, 10, 3.5  # The chord may be broken.
+LIFT_SECONDS = 0.1
 RECENT_NOTES = 100  # in which a minor key's leading note is looked for
 
 
@@ -28,10 +30,12 @@ class Cadence(Region):
     @classmethod
     def of(cls, region: Region, key: Key, prime: Prime) -> Self:
         """Whole bars, on a grid. The last has the dominant."""
-        bar, until = PHRASE_SECONDS / 2, region.start + PHRASE_SECONDS
+        ringing = min(region.before.end.max() - region.start, DURATIONS[-1])  # It is waited out.
+        bar, until = PHRASE_SECONDS / 2, region.start + max(PHRASE_SECONDS, ringing)
         if prime.analysis.is_steady:
             bar = prime.bar_seconds(region.start)
-            until = prime.after_bars(region.start, max(round(PHRASE_SECONDS / bar), 2))
+            bars = max(round(PHRASE_SECONDS / bar), ceil(ringing / bar), 2)
+            until = prime.after_bars(region.start, bars)
         tempo = prime.score.tempo
         first, arrival, last = tempo.ticks([until - bar, until, until + bar]).tolist()
         tonic = Chord(key.tonic, "m" * (key.mode == "minor"))
@@ -42,6 +46,10 @@ class Cadence(Region):
         place = region.request, region.before, region.start, until, True, None
         return cls(*place, Fixed().with_chords(chords, tempo), Bounds(is_under=True), key=key)
 
+    def lifted(self) -> Self:
+        """Without any notes so late that the hands couldn't get from them to the last chord."""
+        return replace(self, notes=self.notes[self.notes.start < self.until - LIFT_SECONDS])
+
 
 @dataclass(frozen=True)
 class LastChord(Region):
@@ -49,8 +57,8 @@ class LastChord(Region):
 
     @classmethod
     def of(cls, phrase: Cadence) -> Self:
-        request, start = replace(phrase.request, notes=CHORD_NOTES), phrase.until
-        return cls(request, phrase.music, max(start, just_after(phrase.music)), key=phrase.key)
+        request = replace(phrase.request, notes=CHORD_NOTES)
+        return cls(request, phrase.lifted().music, phrase.until, key=phrase.key)
 
 
 def dominant(key: Key, music: TimedNotes) -> Chord:
@@ -72,4 +80,4 @@ def closed(phrase: Cadence, notes: TimedNotes, stops: Floats, quantizer: Quantiz
     held = notes[row, : last + 1]
     silence = held.start[-1] + np.clip(np.median(held.end - held.start), *HELD_SECONDS)
     held = replace(held, end=quantizer.ends(held.start, np.full(len(held), silence)))
-    return replace(phrase, notes=TimedNotes.join([phrase.notes, held]).restruck())
+    return replace(phrase, notes=TimedNotes.join([phrase.lifted().notes, held]).restruck())
