@@ -72,7 +72,7 @@ def closed(phrase: Cadence, notes: TimedNotes, stops: Floats, quantizer: Quantiz
     degrees = (notes.pitch - phrase.key.tonic) % 12
     is_whole = np.isin(degrees, (3, 4)).cumsum(1).astype(bool) & (np.arange(CHORD_NOTES) >= 2)
     is_rooted = (np.maximum.accumulate(notes.pitch, 1) - phrase.key.tonic) % 12 == 0
-    is_usable = np.isin(degrees, (0, 3, 4, 7)).cumprod(1).astype(bool)
+    is_usable = np.isin(notes.pitch % 12, phrase.key.scale[:5:2]).cumprod(1).astype(bool)
     is_usable &= notes.start <= notes.start[:, :1] + CHORD_SECONDS
     scores = np.log(stops + 1e-9) + SCORING.tonic_on_top * is_rooted
     best = np.lexsort([x.ravel() for x in (scores, is_whole, is_usable)])[-1]

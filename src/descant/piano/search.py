@@ -274,6 +274,8 @@ class ChunkSearch:
         # A request may change the music on purpose, and then its own opening is the anchor.
         is_changed = self.names or self.request.steer or self.request.range or not len(before)
         anchor = region.notes[: 2 * CHUNK_NOTES] if is_changed else before
+        if isinstance(region, Variation) and len(region.dropped) and not self.names:
+            anchor = region.dropped  # With no context, it may hammer chords under a slow tune.
         old, flaw = (drift(anchor, x.notes) + monotony(before, x.notes) for x in (region, longer))
         # A retry can mend a new flaw. An old one takes several chunks to walk back from.
         cost = SCORING.flaw_cost * max(flaw - old, 0) - weight
