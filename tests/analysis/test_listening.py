@@ -27,7 +27,7 @@ from descant.music.score import Part
 from descant.music.time import Tempo
 from descant.transcribing.notes import RATE as HUMMED_RATE
 
-CHORDS = ["G", "Em", "C", "D"] * 3
+CHORDS = ["G", "Em", "C", "D"] * 2 + ["G", "B", "Cm", "D"]  # with two from outside the key
 WORDS = "I walk the road alone\nYou wait for me at home"
 # The file says that it runs faster than it was played, so it is 30 cents sharp.
 FILE_RATE, LATE_SECONDS = 48_840, 0.9

@@ -28,7 +28,9 @@ _SPOKEN_SHARE = 0.3
 _SUNG_SHARE = 0.25
 
 _ONSET_TICKS = QUARTER_TICKS * np.array([0, 3, 4, 6, 8, 9]) // 12  # sixteenths and triplets
-_LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.5, 0.2, 0.45
+_LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.45, 0.2, 0.4
+_SCALES = np.array([np.roll([1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 1], tonic) for tonic in range(12)])
+_CHROMATIC_TRUST = 0.5
 _DRUM_KEYS = {listening.KICK: 36, listening.SNARE: 38, listening.CYMBAL: 42, listening.CRASH: 49}
 _BASS_C, _CHORD_C, _UPPER_C = 36, 60, 72
 _FINGERED_BASS = 33
@@ -165,9 +167,9 @@ class Hearing:
         onsets = self._onsets(listening.UPPER_ONSET)
         edges = np.union1d(self._beat_ticks, onsets)
         chances = self._between(self._beat_ticks, listening.CHORD_TONE)
-        # Overtones pass for thirds, so a note is doubted if one a semitone away is commoner.
-        usual = chances.mean(axis=0) + 1e-6
-        trust = (usual / np.maximum(np.roll(usual, 1), np.roll(usual, -1))).clip(max=1) ** 0.4
+        # Overtones pass for thirds, so notes outside the likeliest scale must be very clear.
+        scale = _SCALES[(_SCALES @ np.sqrt(chances.mean(axis=0))).argmax()]
+        trust = np.where(scale, 1, _CHROMATIC_TRUST)
         sounding = trust * self._between(edges, listening.SOUNDING) > _LIKELY_NOTE
         tones = (trust * chances > _LIKELY_CHORD_TONE)[edges[:-1] // QUARTER_TICKS]
         layers = (tones, onsets[:0], _CHORD_C), (sounding, onsets, _UPPER_C)
