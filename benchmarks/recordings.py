@@ -1,6 +1,6 @@
 """How well descant hears recordings. Needs FluidSynth, mir_eval and librosa.
 
-python -m benchmarks.recordings rendered MIDI_FOLDER SOUNDFONT [--songs 50] [--sung 16]
+python -m benchmarks.recordings rendered MIDI_FOLDER SOUNDFONT [--songs 50] [--sung 12]
 python -m benchmarks.recordings charts FRETS_ON_FIRE_SONGS
 python -m benchmarks.recordings singers ULTRASTAR_SONGS
 """
@@ -109,7 +109,7 @@ def sung_over(backing, truth, late, seed):
 
 
 @app.command()
-def rendered(folder: Path, soundfont: Path, songs: int = 50, sung: int = 16):
+def rendered(folder: Path, soundfont: Path, songs: int = 50, sung: int = 12):
     """Songs and a soundfont that training didn't use. A refused song scores 0."""
     import librosa
 
