@@ -116,6 +116,7 @@ def _tool(
 
     kinds = OPTIONS | _OWN_KINDS.get(name, {})
     offered = {x: own for one in (*requests, call) for x, own in signature(one).parameters.items()}
+    del offered[next(iter(signature(call).parameters))]  # The music is `file`.
     parameters = [parameter("file", str, NewSongRequest not in requests)]
     parameters += [parameter("output", str)] * saves
     parameters += [
