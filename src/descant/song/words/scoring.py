@@ -1,6 +1,6 @@
 """Ranking a line's drafts: a linear model of their sense, then their rhyme, stress and length."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,14 +9,16 @@ from itertools import pairwise
 import numpy as np
 
 from descant.arrays import Floats
-from descant.language.rhyme import phonemes_of
+from descant.language import dictionary
+from descant.language.phonemes import Phonemes
+from descant.language.rhyme import near_rhyme_of, phonemes_of
 from descant.language.spelling import spoken
 from descant.language.words import FUNCTION_WORDS
-from descant.music.song import Line
+from descant.music.song import Line, Word
 from descant.nn.weights import load_weights, weights_path
 from descant.song.words.constraints import WordConstraints, syllable_accent
 from descant.song.words.lexicon import DANGLING
-from descant.song.words.prompt import stem
+from descant.song.words.prompt import model_written, stem
 from descant.song.words.search import Draft
 from descant.song.words.vocabulary import rhyme_worth
 
@@ -25,7 +27,8 @@ GLUE = FUNCTION_WORDS | DANGLING
 
 # On the ranker's scale, where a broken line is 0, a passable one 1, and one worth keeping 2.
 RHYME = 0.55
-ANSWERABLE = 0.25  # for ending on a stress, where a later line is to rhyme
+ANSWERABLE = 0.6  # for ending on a sound that many lines end on, where a later line is to rhyme
+HALF_ANSWERABLE = 150  # such lines in the model-written lyrics, which earn half of that
 OFF_SLOT = -0.08  # for each syllable, squared
 MISPLACED_STRESS = -0.1  # in a word of one syllable, which a singer can lean on or not, a third
 
@@ -97,6 +100,23 @@ def ranker_for(fingerprint: str) -> Ranker:
     return Ranker(fitted.tensors["with_states" if is_own else "plain"].numpy(), is_own)
 
 
+def answerable(call: Word) -> float:
+    """From 0 to 1: how many of the model-written lyrics' lines end in another word that rhymes."""
+    endings = _line_endings().get(near_rhyme_of(phonemes_of(call)), Counter())
+    lines = endings.total() - sum(endings[word] for word in spoken(call.text))
+    return lines / (lines + HALF_ANSWERABLE)
+
+
+@cache
+def _line_endings() -> dict[Phonemes, Counter[str]]:
+    lines = (spoken(line) for lyric in model_written().lyrics for line in lyric.lines)
+    endings = defaultdict[Phonemes, Counter[str]](Counter)
+    for word, count in Counter(words[-1] for words in lines).items():
+        for phonemes in dictionary.look_up(word)[:1]:
+            endings[near_rhyme_of(phonemes)][word] = count
+    return endings
+
+
 def fit(line: Line, constraints: WordConstraints) -> float:
     """What a line's rhyme, length and stresses add to its sense."""
     count, room, call = len(line.syllables), constraints.syllables, constraints.rhyme_with
@@ -104,7 +124,7 @@ def fit(line: Line, constraints: WordConstraints) -> float:
     if call:
         score += RHYME * rhyme_worth(phonemes_of(call), phonemes_of(line.words[-1]))
     elif constraints.sets_rhyme:
-        score += ANSWERABLE * (line.syllables[-1].stress == 1)
+        score += ANSWERABLE * answerable(line.words[-1])
     accents = iter(constraints.accents if constraints.is_fixed else ())
     for word in line.words:
         clash = sum(max(-syllable_accent(x.stress) * next(accents, 0), 0) for x in word.syllables)
