@@ -1,7 +1,7 @@
 """descant demo"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -12,11 +12,11 @@ from descant.files import EXAMPLES
 
 if TYPE_CHECKING:
     from descant.audio import AudioOptions
+    from descant.music.take import Take
 
 STEER = "soft,block-chords"
 FOLDER = Path("descant-demo")
 ABOUT = "a night ferry"
-SUFFIXES = ".mid", ".wav", ".png"
 
 
 def command(
@@ -24,31 +24,40 @@ def command(
     seed: options.Seed = None,
     device: options.Device = None,
 ) -> None:
-    """Continue a bundled prime, and write and sing a song over a bundled backing."""
+    """Try descant's main jobs on the bundled examples."""
+    import descant
     from descant.audio import AudioOptions
-    from descant.cli.outputs import deliver, plan_outputs
-    from descant.piano.generate import continue_piece
-    from descant.song.write import write_song
+    from descant.cli.outputs import OutputPlan, deliver, plan_outputs
+
+    def files(name: str, *suffixes: str) -> OutputPlan:
+        return plan_outputs([output / f"{name}{suffix}" for suffix in (".mid", *suffixes)])
+
+    def play(takes: list["Take"], name: str, *suffixes: str) -> None:
+        piano.deliver(takes, files(name, *suffixes), AudioOptions(), json=False)
 
     try:
         output.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise DescantError(f"Can't make the folder {output}: {error.strerror}.") from error
 
+    shared: dict[str, Any] = {"seed": seed, "device": device}
     say(f"Continuing a nocturne: {STEER}, then an ending.")
-    plan = plan_outputs([output / f"piano{suffix}" for suffix in SUFFIXES], has_vocal=False)
-    takes = continue_piece(
-        EXAMPLES / "prime.mid", STEER, notes=75, ending=True, seed=seed, device=device
-    )
-    piano.deliver(takes, plan, AudioOptions(), json=False)
+    takes = descant.continue_piece(EXAMPLES / "prime.mid", STEER, notes=75, ending=True, **shared)
+    play(takes, "piano", ".wav", ".png")
+
+    say("\nPlaying the third bar of a pop piece anew.")
+    play(descant.fill(EXAMPLES / "pop-prime.mid", bars=3, **shared), "filled", ".png")
 
     say("\nWriting a song over a band's backing.")
     lyrics, sound = _fetched()
-    plan = plan_outputs([output / f"song{suffix}" for suffix in SUFFIXES], sound=sound)
-    takes = write_song(
-        EXAMPLES / "backing.mid", lyrics=lyrics, about=ABOUT, seed=seed, device=device
+    takes = descant.write_song(EXAMPLES / "backing.mid", lyrics=lyrics, about=ABOUT, **shared)
+    deliver(takes, files("song", ".wav", ".png"), sound, json=False)
+
+    say("\nWriting a song from words alone, with a folk band and a harmony.")
+    takes = descant.write_song(
+        None, lyrics=EXAMPLES / "lyrics.txt", band="folk", harmony=["chorus=above"], **shared
     )
-    deliver(takes, plan, sound, json=False)
+    deliver(takes, files("from-words", ".mp3", ".pdf"), sound, json=False)
     say(f"\nIt is all in {output.resolve()}. Try `descant studio` next.")
 
 
