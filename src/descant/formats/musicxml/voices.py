@@ -251,5 +251,5 @@ class _Voicing:
         index = max(int(points.searchsorted(start, "right")), int(points.searchsorted(end)) - 1)
         near = points[index : index + 2]
         stop = int(near[abs(near - end).argmin()])
-        line = self._lines[max(np.searchsorted(self._lines, stop, "right") - 1, 0)]
+        line = self._lines[max(int(self._lines.searchsorted(stop, "right")) - 1, 0)]
         return int(line) if not self._exact and start < line and 0 < end - line < QUARTER else stop
