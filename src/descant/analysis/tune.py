@@ -19,7 +19,7 @@ KIND = "tune"
 TOGETHER_QUARTERS = 0.1  # onsets this close are one chord
 _TUNE_NAME = re.compile(r"(?i)^(?!.*(?:back|bgv|harm|counter)).*(?:melod|guide|vocal|\bvox\b)")
 _FEWEST_NOTES = 12
-_LIKELY = 0.5
+_LIKELY = 0.7  # A band has many parts, so even odds would give too many false alarms.
 _RECENT_NOTES = 32  # a figure counts as repeated within so many, so a part's length doesn't matter
 
 
