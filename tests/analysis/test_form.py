@@ -7,7 +7,7 @@ from sample_backings import BAND, BAND_FORM, QUARTER, drums, piano, with_pickup
 from descant import DescantError
 from descant.analysis import Analysis
 from descant.analysis.tune import guide_melodies
-from descant.formats import read
+from descant.formats import parse_chart
 from descant.music.editing import splice
 from descant.music.notes import Notes
 from descant.music.score import Event, Part, Text
@@ -30,22 +30,36 @@ def test_the_band_backing_has_the_form_it_was_written_in():
 VERSE, CHORUS = "Am F C G Am F Dm E ", "F G Em Am Dm G C C "
 
 
-def bars_of(kind, form):
-    return [bar for section in form if section.kind == kind for bar in section.bars]
-
-
-def test_a_piano_alone_has_its_verses_and_choruses_found_from_its_harmony():
+def test_a_piano_alone_has_a_form_from_its_harmony():
     form = find_form(piano("C G C G " + (VERSE + CHORUS) * 2 + CHORUS))
-    assert bars_of("verse", form)[-16:] == [*range(4, 12), *range(20, 28)]
-    assert bars_of("chorus", form) == [*range(12, 20), *range(28, 44)]
+    assert outline(form) == [
+        ("intro", 4), ("verse", 8), ("chorus", 8), ("verse", 8), ("chorus", 8), ("chorus", 8),
+    ]  # fmt: skip
 
 
-def test_a_chart_without_headings_is_cut_into_even_phrases(tmp_path):
-    chords = ("C G C G " + (VERSE + CHORUS) * 2 + CHORUS).split()
-    (path := tmp_path / "chart.txt").write_text(f"| {' | '.join(chords)} |")
-    form = find_form(read(path))
+SECTIONS = {
+    "I": ("intro", "C G C G "),
+    "V": ("verse", VERSE),
+    "v": ("verse", "Am F C G Am F G G "),  # with another last line
+    "P": ("pre-chorus", "Dm Em F G "),
+    "C": ("chorus", CHORUS),
+    "B": ("bridge", "Bb F Bb G "),
+    "O": ("outro", "F C "),
+}
+
+
+@pytest.mark.parametrize("band", ["piano", "pop"])
+@pytest.mark.parametrize("order", ["VCVC", "IVCvCO", "VVCVCC", "IVPCVPCBC", "VVBV"])
+def test_a_chart_without_headings_has_the_form_of_its_repeats(order, band):
+    sections = [SECTIONS[letter] for letter in order]
+    chart = parse_chart(f"band: {band}\n" + "".join(chords for _, chords in sections))
+    assert outline(find_form(chart)) == [(kind, len(chords.split())) for kind, chords in sections]
+
+
+def test_a_chart_that_only_goes_round_is_cut_into_even_phrases():
+    form = find_form(parse_chart("C G Am F " * 10))
+    assert len(form) > 1
     assert all(len(section.bars) % 4 == 0 for section in form)
-    assert bars_of("chorus", form) == [*range(12, 20), *range(28, 44)]
 
 
 def test_the_form_survives_the_band_being_played_as_one_part():

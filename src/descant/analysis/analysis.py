@@ -14,6 +14,7 @@ from descant.analysis.chords import find_chords
 from descant.analysis.form import find_form
 from descant.analysis.keys import find_key, local_keys
 from descant.analysis.reharmonize import with_chords
+from descant.analysis.repeats import typed_chart
 from descant.analysis.tune import guide_melodies
 from descant.arrays import runs
 from descant.errors import blaming
@@ -139,8 +140,11 @@ class Analysis:
         """In order. They cover every bar, unless they are those of a song from another program."""
         if self.form:
             return self.form
-        found = self.marked or find_form(self.bars, is_typed=bool(self.score.band))
-        return overridden(found, self.corrected)
+        if self.marked:
+            return self.named
+        chords = self.score.chords if self.score.band and self.keys else ()
+        typed = typed_chart(chords, self.grid, self.keys) if chords else ""
+        return overridden(find_form(self.bars, typed), self.corrected)
 
     @cached_property
     def guides(self) -> tuple[Part, ...]:

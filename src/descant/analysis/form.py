@@ -3,6 +3,7 @@
 import numpy as np
 
 from descant.analysis.bars import Bars
+from descant.analysis.repeats import form_from_repeats, heard_chart
 from descant.analysis.tagger import IS_SUNG, Tags, load_tagger, tag
 from descant.arrays import Ints
 from descant.music.sections import KINDS, STANZA_LINES
@@ -18,14 +19,20 @@ _START_BIAS, _KIND, _ENTRY, _LENGTH, _ORDER = 0.0, 0.2, 0.3, 0.4, 0.7
 _UNEVEN_TYPED_COST = 4.0
 
 
-def find_form(bars: Bars, is_typed: bool = False) -> tuple[Section, ...]:
-    """Sections that cover every bar, in order. At least one is sung."""
+def find_form(bars: Bars, typed: str = "") -> tuple[Section, ...]:
+    """Sections that cover every bar, in order. At least one is sung.
+
+    `typed` is the `typed_chart` of a backing that was typed.
+    """
     played, stanza = bars.played, STANZA_LINES * int(bars.line_bars[bars.played.start])
     if not is_loop(bars):
+        chart = len(bars) <= _MOST_BARS and (typed or heard_chart(bars))
+        if chart and (form := form_from_repeats(bars, chart)):
+            return form
         stretches = np.array_split(np.arange(len(bars)), -(-len(bars) // _MOST_BARS))
         tags = Tags(*map(np.concatenate, zip(*(tag(bars[x]) for x in stretches), strict=True)))
         tags.kinds[: played.start, IS_SUNG] -= 100  # a pickup, or silence
-        return _best_sections(tags, bars.line_bars, _UNEVEN_TYPED_COST * is_typed)
+        return _best_sections(tags, bars.line_bars, _UNEVEN_TYPED_COST * bool(typed))
     cut = stanza if len(played) == 2 * stanza else len(played)
     parts = range(played.start), played[:cut], played[cut:], range(played.stop, len(bars))
     sections = map(Section, ("intro", "verse", "chorus", "outro"), parts)
