@@ -47,7 +47,8 @@ def harmonizing(
     corpus: SongCorpus, count: int, folder: PathLike | None = None
 ) -> dict[str, dict[str, float]]:
     """Over the half bars that are sung: agreement with the triads that are heard in the real
-    backing, the share of the tune's time on the triad's notes, and changes of triad a bar.
+    backing, the share of the tune's time on the triad's notes, changes of triad a bar, and the
+    share that the two commonest triads have.
 
     Unless it is told the backing's, the key is found from the tune alone. The baseline is each
     bar's best-fitting triad of that key.
@@ -68,8 +69,9 @@ def harmonizing(
             agreement = (triads == found["real"])[sung > 0].mean()
             tones = fits[np.arange(len(fits)), triads].sum() / sung.sum()
             changes = 2 * (np.diff(triads) != 0)[sung[1:] > 0].mean()
-            rows.setdefault(name, []).append((agreement, tones, changes))
-    measures = "agreement", "chord tones", "changes"
+            commonest = np.sort(np.bincount(triads[sung > 0]))[-2:].sum() / (sung > 0).sum()
+            rows.setdefault(name, []).append((agreement, tones, changes, commonest))
+    measures = "agreement", "chord tones", "changes", "two commonest"
     return {
         name: dict(zip(measures, np.mean(x, 0).tolist(), strict=True)) for name, x in rows.items()
     }

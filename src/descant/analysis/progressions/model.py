@@ -43,14 +43,19 @@ def model_inputs(steps: ChordSteps, at: Ints, before: Ints) -> dict[str, np.ndar
 
 
 class ChordDecoder:
-    """The model as the sampling loop's decoder, going on from the tokens of the steps so far."""
+    """The model as the sampling loop's decoder, going on from the tokens of the steps so far.
+
+    It reads the last `memory` of those, or else as many as half fill its context.
+    """
 
     fields = len(SIZES)
 
-    def __init__(self, model: ChordModel, steps: ChordSteps, past: Ints, rows: int) -> None:
+    def __init__(
+        self, model: ChordModel, steps: ChordSteps, past: Ints, rows: int, memory: int | None = None
+    ) -> None:
         self.model, self.steps, self.rows, self.step = model, steps, rows, len(past)
         tokens = np.pad(past, ((1, 0), (0, 0)))  # of the step before each
-        recent = np.arange(len(past))[None, -model.shape.context // 2 :]
+        recent = np.arange(len(past))[None, -(memory or model.shape.context // 2) :]
         self.cache = model.transformer.new_cache()
         if len(past):
             self._read(recent, tokens[recent])

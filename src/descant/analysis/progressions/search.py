@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 
 _DRAFTS = 48
 _CHUNK = 8  # steps of a melody that are chosen at a time
+# The model is shown only these steps before a chunk. Shown more, it copies them, whatever the tune.
+_LEAD_IN = 4
+_RECENT = 16  # steps
 _SAME_TUNE = 0.9  # the cosine between what two steps hear, past which the later is a repeat
 _SUSPENDED = 3
 # Triads, in major and in minor.
@@ -62,6 +65,7 @@ class ProgressionWeights:
     same_opening: float = 1.5  # if it starts on the chord that another section does
     consensus: float = 4.0  # for each step of a melody's, times the share of drafts that agree
     repeat: float = 3.0  # for each step that has the triad it had when its tune was first sung
+    overuse: float = 2.5  # for each step with a new tune, times its triad's share of recent steps
     chord_tones: float = 1.5  # times the share of a step in which the tune sings its triad
     sevenths: float = 2.5  # for each seventh chord, in a song that is to be chromatic
     foreign: float = 1.0  # for each step with a triad from outside the key
@@ -126,9 +130,12 @@ def chords_for(
     while (first := len(tokens)) < len(steps):
         at = np.arange(first, min(first + _CHUNK, len(steps)))
         repeats = at[origins[at] < first]
+        recent = tokens[-_RECENT:, TRIAD]
+        overuse = np.bincount(recent, minlength=SIZES[TRIAD]) / _RECENT
+        biases[at[origins[at] >= first]] -= WEIGHTS.overuse * overuse
         biases[repeats, tokens[origins[repeats], TRIAD]] += WEIGHTS.repeat
-        drafts, _ = _drafts(steps, tokens, TriadRule(masks[at], biases[at]), rng, model)
-        triads, lead_in = drafts[..., TRIAD], tokens[-4:, TRIAD]
+        drafts, _ = _drafts(steps, tokens, TriadRule(masks[at], biases[at]), rng, model, _LEAD_IN)
+        triads, lead_in = drafts[..., TRIAD], tokens[-_LEAD_IN:, TRIAD]
         halves = steps.cue("half")[first - len(lead_in) : at[-1] + 1]
         scores = WEIGHTS.consensus * (triads[:, None] == triads).mean(1).sum(1)
         scores += biases[at, triads].sum(1) + (seed is not None) * rng.gumbel(size=_DRAFTS)
@@ -206,6 +213,7 @@ def _drafts(
     rule: TriadRule,
     rng: np.random.Generator,
     folder: PathLike | None = None,
+    memory: int | None = None,
 ) -> tuple[Ints, Floats]:
     """Tokens (drafts, steps, fields), a step for each mask, and how likely each draft is.
 
@@ -213,7 +221,7 @@ def _drafts(
     """
     from descant.analysis.progressions.model import ChordDecoder
 
-    decoder = ChordDecoder(chord_model(folder), steps, past, _DRAFTS)
+    decoder = ChordDecoder(chord_model(folder), steps, past, _DRAFTS, memory)
     drawn = list(islice(sample(decoder, [rule], Sampling(min_p=0.02), rng), len(rule.masks)))
     likely = np.sum([WEIGHTS.likelihood * x.log_prob + x.log_kept for x in drawn], 0)
     return np.stack([x.tokens for x in drawn], 1), likely
