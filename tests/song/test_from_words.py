@@ -156,6 +156,18 @@ def test_an_edited_chart_changes_the_chords_and_keeps_the_tune(takes):
     assert [a == b for a, b in harmonies][::2] == [True, False]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_chart_given_back_with_its_words_has_nothing_left_out(takes):
+    chart = chart_text(takes[0].music).replace("tide", "wind")
+    (take,) = descant.revise(takes[0], chords=chart, lyrics=chart)
+    assert take.music.lines[1].text == "The wind is on the turn"
+
+
+@pytest.mark.filterwarnings("ignore:Not sung")
+def test_a_title_above_the_words_names_the_song():
+    assert backing(lyrics=f"Night Ferry\n\n{SHORT}").title == "Night Ferry"
+
+
 def test_a_band_that_was_edited_keeps_its_parts_under_other_chords(takes):
     song = takes[0].music
     song = replace(song, backing=song.backing.with_parts(song.backing.parts[1:]))
@@ -211,6 +223,34 @@ def test_a_melody_gets_chords_that_fit_it_and_end_at_home():
     notes = score.parts[0].notes
     under = [next(x.chord for x in chords if x.end_tick > tick) for tick in notes.start]
     assert sum(p % 12 in x.pitch_classes for p, x in zip(TUNE, under, strict=True)) >= 12
+
+
+def test_a_long_melody_does_not_rock_between_two_chords():
+    score = melody([64, 62, 64, 62, 60, 62, 62] * 2 + [*TUNE[::-1], *(x + 12 for x in TUNE)] * 3)
+    notes, grid = score.parts[0].notes, score.grid
+    for seed in 0, 1:
+        chords = chords_for(notes, grid, [Key(0)] * grid.bars, seed)
+        lasting = np.bincount(
+            *np.array([(x.chord.root, x.end_tick - x.start_tick) for x in chords]).T
+        )
+        assert np.sort(lasting)[-2:].sum() < 0.75 * lasting.sum()
+
+
+def test_a_stanza_ends_where_the_melody_rests_for_bars():
+    notes = melody(TUNE * 2).parts[0].notes
+    wait = 3 * 1920 * (np.arange(len(notes)) >= 21)
+    score = Score((Part(replace(notes, start=notes.start + wait, end=notes.end + wait)),))
+    words = "Morning on the bay\nBoats have gone away\n\nNight is here\nSkies are clear"
+    song = descant.write_song(score, lyrics=words, band="none")[0].music
+    assert [sum(len(line.notes) for line in x.lines) for x in song.sections] == [21, 7]
+
+
+def test_a_melody_that_muting_leaves_alone_keeps_its_notes():
+    tune = melody().parts[0]
+    score = Score((tune, Part(melody([48] * 14).parts[0].notes, "Bass", channel=1)))
+    song = descant.write_song(score, lyrics=TUNE_WORDS, mute="Bass", seed=1)[0].music
+    assert song.notes.pitch.tolist() == list(TUNE)
+    assert song.backing.band == "pop"
 
 
 @pytest.mark.parametrize("call", [descant.write_song, descant.revise])

@@ -15,6 +15,7 @@ from descant.analysis.progressions import Character, closing_kind, draw_progress
 from descant.errors import Advice, DescantError, blaming, warn
 from descant.formats.accompaniment import accompany, bands
 from descant.formats.midi.editing import checked_bpm, main_bpm
+from descant.formats.sheets.blocks import classify
 from descant.language.lyrics import Sheet, Stanza, parse_lyrics, stanzas_text
 from descant.music.chords import Chord, ChordSpan
 from descant.music.keys import Key, KeyChange, Mode
@@ -119,11 +120,12 @@ def backing_for(request: NewSongRequest, seed: int) -> Score:
     if any(not chord or chord.root != key.tonic for _, chord in bars[-1]):
         bars.append([(0, Chord(key.tonic, "m" * (key.mode == "minor")))])
     grid = _grid(meter, len(bars))
+    titles = (line.text for line in classify(request.text or "") if line.kind == "title")
     score = Score(
         tempo=TempoMap(_QUARTER, (Tempo.from_bpm(bpm),)),
         meters=(meter,),
         texts=markers(sections, grid),
-        title=request.title or "",
+        title=request.title or next(titles, chart.title),
         keys=(KeyChange(0, key),),
         swing=request.swing or (chart.swing if "swing" in stated else mood.swing),
         lyrics=stanzas_text(sheet),

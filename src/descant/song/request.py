@@ -127,9 +127,10 @@ class SongRequest:
 
     @cached_property
     def text(self) -> str | None:
-        """The words that the user gave."""
+        """The words that the user gave. Of a sheet that is the `chords` too, its words alone."""
         with blaming("lyrics"):
-            return read_text(self.lyrics) if isinstance(self.lyrics, os.PathLike) else self.lyrics
+            text = read_text(self.lyrics) if isinstance(self.lyrics, os.PathLike) else self.lyrics
+        return (self.chart(None).lyrics or text) if text and text == self._chords else text
 
     @cached_property
     def steering(self) -> Steering:

@@ -12,8 +12,9 @@ from descant.analysis.progressions import chord_model
 from descant.errors import Advice, DescantError, DescantWarning, blaming
 from descant.files import PathLike
 from descant.formats import Music, adjust, as_backing, parse_chart, read_text
+from descant.music.editing import muted
 from descant.music.keys import Key, KeyChange
-from descant.music.naming import part_names
+from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.music.song import Song, VocalRange
@@ -88,8 +89,10 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
     check_playable(given, request)
     if not given.end_tick:
         raise DescantError("There are no notes in it.")
-    if is_melody(given) and not request.mute:
-        return _melody_region(given, request)
+    with blaming("mute"):
+        left = muted(given, find_parts(given, request.mute)) if request.mute else given
+    if is_melody(left) and not (request.mute and given.record):
+        return _melody_region(left, request)
     if request.chart_text:
         cause = "The backing has chords of its own. Change some bars, as in 13=Am7 D7"
         raise DescantError(f"{cause}, or leave the backing out.", option="chords")
@@ -98,11 +101,11 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
     is_ready = isinstance(backing, Analysis) and not request.changes_backing
     analysis = cast(Analysis, backing) if is_ready else _analysed(given, request)
     plan = writer_for(request.model).plan(analysis, request)
-    muted = [given.parts[index] for index in analysis.muted if not is_ready]
+    silent = [given.parts[index] for index in analysis.muted if not is_ready]
     if plan.backing is not analysis.score:  # It was rearranged.
-        plan = rearranged(plan, {part.name for part in muted})
+        plan = rearranged(plan, {part.name for part in silent})
         analysis = Analysis.of_song(plan)
-    voice, heard = request.voice or "female", (x for x in given.parts if x not in muted)
+    voice, heard = request.voice or "female", (x for x in given.parts if x not in silent)
     song = replace(
         request.applied_to(plan),
         voice=voice,

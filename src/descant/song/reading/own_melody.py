@@ -24,6 +24,7 @@ from descant.song.reading.underlay import divided, hummed
 
 _MOST_NOTES = 16  # of one syllable, or of a line that is left to the lyrics model
 _USUAL_LINE = 8  # notes
+_INTERLUDE_QUARTERS = 8
 _NOTES_A_SYLLABLE = 0.6, 3.0  # the fewest and the most, over the whole melody
 
 
@@ -33,6 +34,7 @@ class UnderlayCosts:
 
     breath: float = 6.0  # gained by ending a line where the tune breathes, and lost by running on
     rest_in_word: float = 8.0  # for a rest of a quarter or more
+    interlude: float = 30.0  # gained by ending a stanza at a rest of two bars or more
     melisma: float = 1.0  # times the square of a syllable's further notes
     weak_melisma: float = 0.5  # for each of them, if it is unstressed and doesn't end its line
     accent: float = 0.7  # gained by a stress on a strong beat, or none on a weak one
@@ -67,7 +69,7 @@ def set_to_words(song: Song, lyrics: str) -> Song:
             f"The words have {syllables} syllables, and the melody has {len(notes)} notes."
             f" {mend or 'Use fewer words, or repeat the melody in its file'}."
         )
-    tune = _shared_out(sung_notes(notes), _note_counts(typed, notes, grid))
+    tune = _shared_out(sung_notes(notes), _note_counts([x.lines for x in stanzas], notes, grid))
     lines = (
         Line(line.words).with_tune(tune)
         if line.words
@@ -100,17 +102,19 @@ def on_its_notes(line: Line, words: tuple[Word, ...], grid: Grid) -> Line:
         return new.with_tune(() for _ in new.syllables)
     if len(new.syllables) == len(line.syllables):
         return new.with_tune(syllable.notes for syllable in line.syllables)
-    counts = _note_counts([SheetLine(words, 0)], notes_of([line]), grid)
+    counts = _note_counts([(SheetLine(words, 0),)], notes_of([line]), grid)
     return new.with_tune(_shared_out(list(line.notes), counts))
 
 
-def _note_counts(lines: list[SheetLine], notes: Notes, grid: Grid) -> list[int]:
+def _note_counts(stanzas: list[tuple[SheetLine, ...]], notes: Notes, grid: Grid) -> list[int]:
     """The cheapest count of notes for each syllable, or blank line. 0 shares the note before."""
+    lines = [line for stanza in stanzas for line in stanza]
     start, end = grid.quarters(notes.start), grid.quarters(notes.end)
     places = np.rint(4 * (start - grid.bar_quarters[grid.bar_at(notes.start)]))
     strength = (places[:, None] % [2, 4, 8] == 0).sum(1) / 1.5 - 1
-    # These two are of the gap before each note, and of the one after the last.
+    # These three are of the gap before each note, and of the one after the last.
     rest = np.pad(np.minimum(start[1:] - end[:-1], 1), 1)
+    interlude = np.pad(start[1:] - end[:-1] >= _INTERLUDE_QUARTERS, 1)
     held = np.log2(np.diff(start) / np.median(np.diff(start))) if len(start) > 1 else np.zeros(0)
     breath = rest + np.pad(held.clip(0, 2) / 2, 1)
     # (count, stop): a syllable takes `count` notes, and the next one starts at the note `stop`.
@@ -135,10 +139,12 @@ def _note_counts(lines: list[SheetLine], notes: Notes, grid: Grid) -> list[int]:
             yield cost + (-COSTS.breath * breath if ends_line else running_on * rest)
 
     best, choices = np.where(stop, np.inf, 0), []
-    for cost in (cost for line in lines for cost in costs(line)):
-        totals = np.where(count <= stop, best[(stop - count).clip(0)] + cost, np.inf)
-        best = totals.min(0)
-        choices.append(totals.argmin(0).astype(np.uint8))
+    for stanza in stanzas:
+        for cost in (cost for line in stanza for cost in costs(line)):
+            totals = np.where(count <= stop, best[(stop - count).clip(0)] + cost, np.inf)
+            best = totals.min(0)
+            choices.append(totals.argmin(0).astype(np.uint8))
+        best = best - COSTS.interlude * interlude
     if np.isinf(best[-1]):
         raise DescantError(f"The melody's {len(notes)} notes can't carry {len(lines)} lines.")
     counts, left = [], len(notes)
