@@ -142,7 +142,8 @@ class InterleavingState(DecodingState):
         for count in np.unique(self.counts[~self.is_done]):
             rows = np.flatnonzero((self.counts == count) & ~self.is_done)
             chunk = Chunk(self.chunk.prime[rows], self.own[rows, :count], self.chunk.keyboard)
-            in_hand = TimedNotes(*(np.asarray(x[rows] if len(x) > 1 else x) for x in note.columns))
+            columns: list[np.ndarray] = [x[rows] if len(x) > 1 else x for x in note.columns]
+            in_hand = TimedNotes(*columns)
             groups.append((rows, PartialChunk(chunk, in_hand, self.size - count - 1)))
         return groups
 
@@ -201,7 +202,9 @@ class NewNotesOnly(Rule):
         passes = self.state.passes(drawn)
         if drawn.shape[1] == SHIFT:  # unless a new note must come before it
             may_wait = (allowed & passes)[:, :END].any(1) | ~allowed[..., :END].any(-1)
-            return np.where(passes, (may_wait | self.state.is_last)[:, None], allowed)
+            if not isinstance(self.rule, ByCount):  # A feature must not end a region early.
+                may_wait |= self.state.is_last
+            return np.where(passes, np.reshape(may_wait, (-1, 1)), allowed)
         return allowed | passes
 
     def logit_bias(self, drawn: Ints) -> Floats | None:

@@ -108,7 +108,7 @@ def thinness(notes: TimedNotes, moments: Floats, chords: Ints) -> float:
 def novelty(earlier: Ints, later: Ints) -> float:
     """From 0, where two passages strike the same places in the bar as often, to 1."""
     one, other = (np.bincount(x, minlength=BAR_PLACES + 1) for x in (earlier, later))
-    return float(1 - one @ other / max(np.linalg.norm(one) * np.linalg.norm(other), 1))
+    return float(1 - one @ other / np.maximum(np.linalg.norm(one) * np.linalg.norm(other), 1))
 
 
 def echoes(pitches: Ints) -> Bools:
