@@ -16,6 +16,7 @@ class Limit:
 
 
 FILE_BYTES = Limit(32_000_000, "bytes a file")
+RECORDING_BYTES = Limit(700_000_000, "bytes a recording")  # HEARD_SECONDS of 96 kHz, 24-bit stereo
 UNPACKED_BYTES = Limit(32_000_000, "bytes unpacked")
 XML_TAGS = Limit(2_000_000, "XML tags")
 BARS = Limit(20_000, "bars")

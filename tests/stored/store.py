@@ -3,6 +3,7 @@
 import json
 import shutil
 from importlib.metadata import version
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -80,7 +81,7 @@ def store_corpora(folder):
 def store_studio(folder):
     studio = Studio(folder / "studio", Models())
     piece, song = (
-        studio.open(Upload(kind, f"{kind.title()}.mid", (folder / file).read_bytes()))
+        studio.open(Upload(kind, f"{kind.title()}.mid", BytesIO((folder / file).read_bytes())))
         for kind, file in [("piano", "piece.mid"), ("song", "song.mid")]
     )
     takes = Continue(type="continue", piece=piece.version.music, notes=5, takes=2, seed=1)

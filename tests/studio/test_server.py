@@ -9,8 +9,9 @@ import threading
 from pathlib import Path
 
 import pytest
+import soundfile
 from chat_server import chat_server
-from sample_backings import drums
+from sample_backings import BAND, drums
 from sample_song import sample_song
 from studio.driving import AS_FILE, Tab, answer, lines_of, midi, upload
 
@@ -19,6 +20,7 @@ from descant import DescantError, limits, progress, saving
 from descant.config import Config
 from descant.errors import warn
 from descant.files import EXAMPLES
+from descant.music.editing import splice
 from descant.music.score import Score
 from descant.studio import server
 from descant.studio.jobs import Jobs
@@ -56,9 +58,23 @@ def test_pages_may_load_nothing_from_elsewhere(client):
         assert not re.search(r"innerHTML|outerHTML|insertAdjacentHTML|eval\(", script.read_text())
 
 
+def test_a_bounce_may_be_larger_than_any_other_file(client, tmp_path):
+    assert limits.RECORDING_BYTES.most > limits.HEARD_SECONDS.most * 96_000 * 2 * 3
+    splice(BAND, [range(4, 12)]).save(bounce := tmp_path / "bounce.wav")
+    samples, rate = soundfile.read(bounce)
+    soundfile.write(bounce, samples.repeat(4, axis=0), 4 * rate, "DOUBLE")
+    assert bounce.stat().st_size > limits.FILE_BYTES.most
+    tab = Tab.of(client, "song", bounce)
+    assert tab.work["backing"]["waveform"]
+    assert client.get(f"{tab.path}/recording").content == bounce.read_bytes()
+
+
 def test_requests_are_limited(client):
-    too_much = bytes(limits.FILE_BYTES.most + 1)
-    assert client.post("uploads/piano", content=too_much, headers=AS_FILE).status_code == 413
+    refused = upload(client, "piano", b"MThd" + bytes(limits.FILE_BYTES.most))
+    assert "32,000,000 bytes a file" in refused.json()["error"]
+    stated = AS_FILE | {"Content-Length": str(limits.RECORDING_BYTES.most + 1)}
+    assert client.post("uploads/song", content=b"RIFF", headers=stated).status_code == 413
+    assert client.post("examples/a", content=bytes(2_000_000), headers=AS_FILE).status_code == 413
     assert client.post("uploads/piano", content=iter([b"MThd"])).status_code == 411
     tab = Tab.of_example(client, "waltz.txt")
     assert tab.send("fill", form={"lyrics": "la " * 400_000}).status_code == 413

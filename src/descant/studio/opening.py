@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
-from typing import Any
+from typing import IO, Any
 
 import descant
 from descant import formats, saving
@@ -36,16 +36,18 @@ from descant.studio.store import (
 class Upload:
     kind: Kind
     name: str  # It is only ever shown. Text that was typed has none.
-    data: bytes
+    file: IO[bytes]
     is_tune: bool = False  # whether it is the melody, and no backing
     title: str = ""
 
     def work(self, work_id: str, clips: Clips) -> Work:
         """The file is read under a name of the studio's own. Audio stays in the work."""
         suffix = next((x for x in saving.FORMATS if self.name.lower().endswith(x)), "")
-        is_kept = is_audio(self.data)
-        path = clips.recording if is_kept else clips.folder / f"upload{suffix}"
-        path.write_bytes(self.data)
+        with (path := clips.folder / f"upload{suffix}").open("wb") as copy:
+            self.file.seek(0)
+            shutil.copyfileobj(self.file, copy)
+        if is_kept := is_audio(path):
+            path = path.replace(clips.recording)
         with noticing() as notices:
             try:
                 with naming(path, self.name or "the text"):
@@ -57,7 +59,7 @@ class Upload:
             finally:
                 if not is_kept:
                     path.unlink()
-            title = self.title or PurePath(self.name).stem or score.title
+            title = self.title or PurePath(self.name).stem or score.title.strip()
             work = work_of(work_id, clips, self.kind, title, score, self.is_tune)
         drawn = {} if words is None else {"is_drawn": True}  # Its chords can be drawn again.
         audio = score.recording.name if score.recording else self.name * is_kept
@@ -65,7 +67,7 @@ class Upload:
 
     def _words_alone(self, path: Path) -> str | None:
         """A song's text, if it has no chords. It may be empty."""
-        if self.kind == "song" and not (self.name or self.data):
+        if self.kind == "song" and not (self.name or path.stat().st_size):
             return ""
         if self.kind == "song" and PurePath(self.name).suffix.lower() in ("", ".txt"):
             with suppress(DescantError):
@@ -80,7 +82,7 @@ class Upload:
             request = NewSongRequest(lyrics=words or None)
             score = backing_for(request, request.seeds[0])
             return replace(score, lyrics=words and score.lyrics)
-        if is_audio(self.data):
+        if path == clips.recording:
             return heard(path, self.name, self.is_tune or self.kind == "piano")
         return _over_kept_audio(formats.read(path), clips)
 

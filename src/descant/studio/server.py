@@ -4,9 +4,10 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from tempfile import TemporaryFile
+from typing import IO, Annotated, Any
 
-from fastapi import APIRouter, Body, Depends, FastAPI, Request
+from fastapi import APIRouter, Depends, FastAPI, Request
 from fastapi.responses import FileResponse, JSONResponse, Response
 from pydantic import Field
 
@@ -84,7 +85,16 @@ def _clip(studio: TheStudio, work: TheWork, clip: Id) -> Rendering:
 
 
 TheClip = Annotated[Rendering, Depends(_clip)]
-TheBody = Annotated[bytes, Body(media_type="application/octet-stream")]
+
+
+async def _file(studio: TheStudio, request: Request) -> AsyncIterator[IO[bytes]]:
+    with TemporaryFile(dir=studio.folder) as file:
+        async for chunk in request.stream():
+            file.write(chunk)
+        yield file
+
+
+TheFile = Annotated[IO[bytes], Depends(_file)]
 api = APIRouter(lifespan=_open_for_work)
 
 
@@ -115,7 +125,7 @@ def catalogue(studio: TheStudio, request: Request) -> dict[str, Any]:
         "formats": {suffix: x.needs_vocal for suffix, x in saving.FORMATS.items()},
         "examples": EXAMPLES,
         "example_words": (files.EXAMPLES / "lyrics.txt").read_text(encoding="utf-8"),
-        "most_file_bytes": limits.FILE_BYTES.most,
+        "most_file_bytes": limits.RECORDING_BYTES.most,
     }
 
 
@@ -126,9 +136,9 @@ def shelf(studio: TheStudio) -> list[dict[str, Any]]:
 
 @api.post("/uploads/{kind}")
 def upload(
-    studio: TheStudio, kind: Kind, data: TheBody = b"", name: str = "", is_tune: bool = False
+    studio: TheStudio, kind: Kind, file: TheFile, name: str = "", is_tune: bool = False
 ) -> str:
-    return studio.open(Upload(kind, name, data, is_tune)).id
+    return studio.open(Upload(kind, name, file, is_tune)).id
 
 
 @api.post("/examples/{name}")
@@ -136,7 +146,8 @@ def open_example(studio: TheStudio, name: str) -> str:
     if name not in EXAMPLES:
         raise unknown("example", name, EXAMPLES)
     kind, title, _ = EXAMPLES[name]
-    return studio.open(Upload(kind, name, (files.EXAMPLES / name).read_bytes(), title=title)).id
+    with (files.EXAMPLES / name).open("rb") as file:
+        return studio.open(Upload(kind, name, file, title=title)).id
 
 
 @api.post("/works/{work_id}/clips/{clip}/song")

@@ -41,7 +41,7 @@ AnyEdit = Annotated[
 class Studio:
     def __init__(self, folder: Path, models: Models) -> None:
         self.store, self.jobs, self.models = Store(folder), Jobs(), models
-        self.renderings = folder / "renderings"
+        self.folder, self.renderings = folder, folder / "renderings"
 
     def resume(self) -> None:
         """Load the piano model while the user is choosing, and take up the edits that wait."""

@@ -29,6 +29,7 @@ LOOPBACK = "127.0.0.1"
 JSON_BYTES = limits.Limit(1_000_000, "bytes a request")
 
 SHARED = Path(__file__).parent / "static"
+_UPLOADS = "/api/uploads/"  # whose bodies go to disk, and not into memory
 _FORMER_PORT_TICKS = 600  # of a tenth of a second
 _LOCAL_NAMES = (LOOPBACK, "localhost", "::1")
 _HEADERS = {
@@ -101,11 +102,12 @@ class Guard:
             await send(message)
 
         answer = self.app
-        if scope["type"] == "http" and (refusal := self._refusal(Headers(scope=scope))):
+        if scope["type"] == "http" and (refusal := self._refusal(scope)):
             answer = JSONResponse({"error": refusal[1]}, refusal[0])
         await answer(scope, receive, send_with_headers)
 
-    def _refusal(self, headers: Headers) -> tuple[int, str] | None:
+    def _refusal(self, scope: Scope) -> tuple[int, str] | None:
+        headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
         if not self.address.answers_to(host):
             return 403, "descant doesn't answer to that host name."
@@ -114,8 +116,8 @@ class Guard:
         length = headers.get("content-length", "0")
         if "transfer-encoding" in headers or not length.isdecimal():
             return 411, "A request must state its length."
-        is_file = headers.get("content-type") == "application/octet-stream"
-        limit = limits.FILE_BYTES if is_file else JSON_BYTES
+        is_file = scope["path"].startswith(_UPLOADS)
+        limit = limits.RECORDING_BYTES if is_file else JSON_BYTES
         if int(length) > limit.most:
             return 413, f"That is past descant's limit of {limit.most:,} {limit.unit}."
         return None

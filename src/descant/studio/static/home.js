@@ -100,7 +100,7 @@ function sheetBox(catalogue) {
 /** A file that `is_tune` holds the melody, and no backing. */
 async function upload(kind, file, { most_file_bytes }, is_tune = false) {
   if (file.size > most_file_bytes) {
-    const advice = file.type.startsWith("audio/") ? " Export it as MP3 or M4A." : "";
+    const advice = file.type.startsWith("audio/") ? " Export it as FLAC or MP3." : "";
     throw new Error(
       `${file.name} is past descant's limit of ${most_file_bytes / 1e6} MB a file.${advice}`,
     );
