@@ -11,6 +11,7 @@ from sample_song import sample_song, sung_line
 
 import descant
 from descant.formats import add_part, engraving, parse_chart
+from descant.formats.musicxml.rhythm import notated_bars
 from descant.formats.musicxml.writer import musicxml_tree
 from descant.limits import Limit
 from descant.music.keys import Key, KeyChange
@@ -18,8 +19,8 @@ from descant.music.notes import Notes
 from descant.music.score import CONTINUATION, Event, Part, Score
 from descant.music.song import Section, Song, Syllable, VocalPart, Word
 from descant.music.swing import swung_line
-from descant.music.take import Span, Take
-from descant.music.time import Grid, Tempo, TempoMap
+from descant.music.take import SECTIONS, Span, Take
+from descant.music.time import Grid, Meter, Tempo, TempoMap
 from descant.song.reading.recover import recover
 
 
@@ -74,6 +75,13 @@ def test_an_accompanied_melody_has_its_own_staff_above():
     assert [part.findtext(".//staves") for part in musicxml_tree(piece).iter("part")] == [None, "2"]
 
 
+def test_an_accompaniment_for_one_hand_has_one_staff_and_is_no_section():
+    piece = add_part(piano(notes([72, 74, 76, 77])), notes([36, 48, 64, 72]), "Accompaniment")
+    spans = (Span("accompaniment", 0, 1920),)
+    tree = musicxml_tree(Take(piece, 1, {"hands": 1, SECTIONS: 0}, spans=spans))
+    assert texts(tree, ".//staves") == texts(tree, ".//rehearsal") == []
+
+
 def test_the_left_hand_keeps_its_figure_across_middle_c():
     tree = musicxml_tree(piano(notes([48, 55, 64, 55] * 4, 240), notes([79, 81, 83, 84], 960)))
     assert len(tree.findall(".//note[staff='2']/pitch")) == 16
@@ -104,6 +112,25 @@ def test_a_real_change_of_tempo_is_marked_and_a_slight_one_only_played(saved):
     assert descant.read(path).seconds == pytest.approx(piece.seconds, abs=0.01)
 
 
+def test_a_pickup_that_was_stretched_to_fit_has_no_tempo_of_its_own():
+    tempo = TempoMap(480, (Tempo.from_bpm(219), Tempo.from_bpm(95, 480)))
+    piece = piano(notes([60] * 17), tempo=tempo, meters=(Meter(0, 1), Meter(480, 4)))
+    assert texts(musicxml_tree(piece), ".//per-minute") == ["95"]
+
+
+def test_a_longer_bar_among_half_notes_is_counted_in_half_notes():
+    grid = Grid.from_beats(np.arange(11) * 960, [0, 3, 6, 10])
+    grid = replace(grid, beat_quarters=2.0 * np.arange(11))
+    bars = notated_bars(piano(notes([60] * 20), own_grid=grid, meters=(Meter(0, 3, 2),)))
+    assert [bar.meter for bar in bars] == [Meter(0, beats, 2) for beats in (3, 3, 4)]
+
+
+def test_a_title_of_spaces_is_none():
+    song = two_verses()
+    song = replace(song, backing=replace(song.backing, title="    "))
+    assert musicxml_tree(song).findtext("movement-title") == "Take me back home"
+
+
 def test_dynamics_and_a_hairpin_follow_the_velocities():
     velocity = [*[48] * 16, *np.linspace(48, 70, 4, dtype=int), *[97] * 16]
     tree = musicxml_tree(piano(notes([72] * 36, velocity=velocity)))
@@ -119,6 +146,15 @@ def test_the_pedal_is_marked_as_played_or_where_notes_ring_on():
     assert types(musicxml_tree(piano(figure)), "pedal") == []
     for piece in (piano(figure, events=events), piano(ringing)):
         assert types(musicxml_tree(piece), "pedal") == ["start", "stop"] * 2
+
+
+def test_filled_bars_get_a_pedal_between_played_ones_and_silent_bars_none():
+    moves = [(1920 * bar + x, value) for bar in (0, 2, 3) for x, value in ((0, 127), (1900, 0))]
+    events = tuple(Event(tick, 0, bytes((0xB0, 64, value))) for tick, value in moves)
+    figure = [36, 43, 48, 52, 55, 60, 64, 72]
+    first, filled, last = (notes(figure, 240, 1920 * bar) for bar in (0, 1, 3))
+    tree = musicxml_tree(piano(first, replace(filled, end=np.full(8, 3840)), last, events=events))
+    assert [len(types(bar, "pedal")) for bar in tree.iter("measure")] == [2, 2, 0, 2]
 
 
 def test_high_passages_get_an_octave_line_and_another_clef(saved):
@@ -179,6 +215,18 @@ def test_a_harmony_has_a_staff_with_its_words_and_comes_back(saved):
         words_of(harmony),
     )
     assert back.notes == song.notes
+
+
+def test_a_harmony_is_printed_only_where_it_sings_and_the_lead_everywhere():
+    lead, above = (sung_line("Take me home", 16, x) for x in ("60:1 62:1 64:4", "64:1 65:1 67:4"))
+    kinds = "intro", "chorus", "outro"
+    sections = (
+        Section(x, range(4 * i, 4 * i + 4), (lead,) * (i == 1)) for i, x in enumerate(kinds)
+    )
+    song = Song(parse_chart("| C | C | F | G |\n" * 3), tuple(sections))
+    (page,) = engraving.svg_pages(replace(song, other_voices=(VocalPart("Above", (above,)),)))
+    bars = ElementTree.fromstring(page).iterfind(".//*[@class='measure']")
+    assert [len(bar.findall("*[@class='staff']")) for bar in bars] == [2] * 8 + [1] * 4
 
 
 def test_users_text_is_text_in_svg_and_pdf(saved):

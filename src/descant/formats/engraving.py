@@ -23,6 +23,7 @@ _OPTIONS = {  # Lengths are in tenths of a millimetre, or in `unit`s of half a s
     "pageMarginLeft": 140, "pageMarginRight": 120, "pageMarginTop": 110, "pageMarginBottom": 130,
     "breaks": "smart", "breaksSmartSb": 0.4, "spacingSystem": 8, "measureMinWidth": 24,
     "lyricWordSpace": 2, "breaksNoWidow": True,
+    "condense": "encoded", "condenseTempoPages": True, "systemDivider": "none",
     "footer": "none", "smuflTextFont": "none", "xmlIdSeed": 1,
 }  # fmt: skip
 _LOCK = threading.Lock()  # Verovio keeps state outside its toolkits.
@@ -56,6 +57,9 @@ def svg_pages(work: Material) -> list[str]:
         toolkit.setOptions(_OPTIONS)
         if not toolkit.loadData(tostring(score, encoding="unicode")):
             raise DescantError("Verovio couldn't engrave the music. Save it as .musicxml instead.")
+        # With more than one harmony, a singer could no longer tell whose staff is whose.
+        if len(score.findall("part")) == 2 and score.find("part[2]//lyric") is not None:
+            toolkit.loadData(_condensed(toolkit.getMEI()))
         pages = [toolkit.renderToSVG(page + 1) for page in range(toolkit.getPageCount())]
     return list(map(_portable, pages))
 
@@ -93,6 +97,14 @@ def _suit_verovio(score: Element) -> None:
         add(lift, "offset", round(offset))
     for value in score.iterfind(".//type[@size]"):
         del value.attrib["size"]
+
+
+def _condensed(mei: str) -> str:
+    """A staff is left out where it has no notes, so the lead's silent bars get an unseen one."""
+    silent = r'(?s)<staff \S+ n="1">(?:(?!<note).)*?(?=</staff>)'
+    unseen = '<layer n="9"><note visible="false" grace="acc" dur="1" loc="4"/></layer>'
+    mei = re.sub(silent, rf"\g<0>{unseen}", mei)
+    return mei.replace("<scoreDef ", '<scoreDef optimize="true" ', 1)
 
 
 def _portable(page: str) -> str:

@@ -10,6 +10,7 @@ from descant.music.score import Savable, Score
 from descant.music.song import Song
 
 PRIME, ENDING = "prime", "ending"  # the spans that descant names itself
+SECTIONS = "sections_kept"  # among a take's options: how many of its spans are sections
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,11 @@ class Take(Savable):
     misses: tuple[str, ...] = ()  # requested features that don't
     spans: tuple[Span, ...] = ()
     models: Mapping[str, str] = field(default_factory=dict)  # each one's name, and its fingerprint
+
+    @property
+    def sections(self) -> tuple[Span, ...]:
+        """Its spans, but for the stretches that were filled or accompanied, which come last."""
+        return self.spans[: self.options.get(SECTIONS, len(self.spans))]
 
 
 Material = Score | Song | Take  # whatever can be saved

@@ -18,10 +18,10 @@ from descant.music.chords import ChordSpan, overlaid
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import Part, Score
-from descant.music.take import Span, Take
+from descant.music.take import SECTIONS, Span, Take
 from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.generate import load_searches
-from descant.piano.piece import SECTIONS, judged, summary
+from descant.piano.piece import judged, summary
 from descant.piano.prime import Prime, settled_grid
 from descant.piano.region import ABOVE, EARLY_SECONDS, Bounds, Fixed, Region, no_notes
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer

@@ -18,12 +18,12 @@ from descant.music.editing import _PITCH_BEND, _at_rest, _state
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import Event, Score
-from descant.music.take import Span, Take
+from descant.music.take import SECTIONS, Span, Take
 from descant.piano import measures
 from descant.piano.chunk import TOGETHER_SECONDS
 from descant.piano.features import FEATURES
 from descant.piano.generate import load_searches
-from descant.piano.piece import SECTIONS, Piece, as_kept, judged, recorded_sections, summary
+from descant.piano.piece import Piece, as_kept, judged, recorded_sections, summary
 from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after, settled_grid
 from descant.piano.region import ABOVE, BELOW, Bounds, Fixed, Region
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer

@@ -32,7 +32,6 @@ from descant.piano.tokens import on_keyboard
 
 DEFAULT_BARS, DEFAULT_SECONDS = 8, 20.0
 CLEAR_SECONDS = 0.05  # a count of notes may end mid-chord, and the rest must not follow as a flam
-SECTIONS = "sections_kept"  # among a take's options: how many of its spans are sections
 LEAD_IN_NOTES = 20  # at least, before a repeat
 KEY_NOTES = 300  # the latest, which tell the key to end in
 
@@ -64,7 +63,7 @@ class Piece:
     def without(cls, music: Music, name: str) -> Self:
         """A take, or the file that it was saved as, with its last span of that name emptied."""
         take = recorded_take(score := as_score(music))
-        if not (take and (spans := _sections(take))):
+        if not (take and (spans := take.sections)):
             raise DescantError(
                 "It has no sections to redo: descant's piano didn't play it, "
                 "or another program has saved it without descant's record."
@@ -365,16 +364,11 @@ def next_letter(spans: Sequence[Span]) -> str:
 def recorded_sections(score: Score) -> tuple[Span, ...]:
     """The sections that descant's piano played in a score, if their track is still there."""
     take = recorded_take(score) if _has_track(score) else None
-    return _sections(take) if take else ()
+    return take.sections if take else ()
 
 
 def as_kept(span: Span) -> tuple[Span, PianoRequest]:
     return replace(span, is_new=False), PianoRequest.recalled(span.request)
-
-
-def _sections(take: Take) -> tuple[Span, ...]:
-    """Its spans, but for the stretches that were filled or accompanied, which come last."""
-    return take.spans[: take.options.get(SECTIONS, len(take.spans))]
 
 
 def _has_track(score: Score) -> bool:

@@ -135,7 +135,7 @@ class Work(Record):
     def printed_title(self, own: str) -> str:
         """The music keeps any title of its `own` until one is typed."""
         given = self.title.strip() if self.is_renamed or self.title != UNTITLED else ""
-        return given or own if self.is_renamed else own or given
+        return given or own if self.is_renamed else own.strip() or given
 
     def edited(self, **changes: Any) -> Self:
         """With a new version: the present one, but for `changes`."""

@@ -127,24 +127,26 @@ def sung_dynamics(staff: Staff, stanza_starts: Floats) -> Iterator[Mark]:
 def pedalling(
     moves: Sequence[tuple[float, bool]], staves: list[Staff], onsets: Ints, harmonies: Ints
 ) -> Iterator[Mark]:
-    """The player's pedal and, after its last move, one for each harmony whose notes ring on.
+    """The player's pedal where it holds notes, and one for any other harmony whose notes ring on.
 
     `harmonies` has the time of each bar line and each change of chord.
     """
     points = np.union1d(onsets, harmonies)
     changes = [x for before, x in pairwise([(0, False), *moves]) if x[1] != before[1]]
     times = [time for time, _ in changes] + [points[-1]]
+    sounds = np.array([(x.start, x.end) for staff in staves for x in (*staff.moving, *staff.held)])
     spans = []
     for down, up in zip(times[::2], times[1::2], strict=False):
         # The foot goes down just after the notes that it catches.
         caught = points[max(np.searchsorted(points, down + 4, "right") - 1, 0)]
-        spans.append((int(caught), int(points[nearest(np.array([up]), points)[0]])))
-    start, end = np.array([x for staff in staves for x in staff.ringing], int).reshape(-1, 2).T
-    for a, b in pairwise(harmonies[harmonies >= (times[-2] if changes else 0) - EIGHTH].tolist()):
-        if (np.minimum(end, b) - np.maximum(start, a)).clip(0).sum() >= 0.75 * (b - a):
+        span = int(caught), int(points[nearest(np.array([up]), points)[0]])
+        spans += [span] * bool(_overlap(sounds, *span))
+    played, ringing = np.array(spans), np.array([x for staff in staves for x in staff.ringing])
+    for a, b in pairwise(harmonies.tolist()):
+        if _overlap(ringing, a, b) >= 0.75 * (b - a) and _overlap(played, a, b) <= EIGHTH:
             spans.append((a, b))
     kept: list[tuple[int, int]] = []
-    for a, b in spans:
+    for a, b in sorted(spans):
         if kept and a - kept[-1][1] <= EIGHTH:  # a change of pedal
             a = max(a, kept[-1][0] + QUARTER)
             kept[-1] = kept[-1][0], a if b - a >= QUARTER else kept[-1][1]
@@ -153,3 +155,8 @@ def pedalling(
         yield Mark(a, Element("pedal", type="start", line="yes", sign="no"), len(staves))
         lift = Element("pedal", type="stop", line="yes", sign="no")
         yield Mark(b, lift, len(staves), closes=True)
+
+
+def _overlap(spans: Ints, start: int, end: int) -> int:
+    """The sum of what each row of a start and an end has of this stretch."""
+    return int(np.diff(spans.reshape(-1, 2).clip(start, end)).sum())

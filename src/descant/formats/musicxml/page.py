@@ -42,7 +42,9 @@ class Page:
         self.bars, self.headings, self._keys = notated_bars(score), headings, analysis.keys
         self._starts = [bar.start for bar in self.bars]
         bpms = 60 * np.diff(grid.bar_quarters) / np.diff(score.tempo.seconds(grid.bar_ticks))
-        self._marked = marked_bpms(bpms)
+        # A pickup may be stretched to fit the start of a recording, so it has the next bar's mark.
+        pickup = int(self.bars[0].is_pickup)
+        self._marked = marked_bpms(np.r_[bpms[pickup : 2 * pickup], bpms[pickup:]])
         # A file's own tempos are all played. Beats that were found play at the marked tempo.
         self._played = [f"{bpm:.6g}" for bpm in (self._marked if score.own_grid else bpms)]
         typed = set(score.chords)

@@ -54,8 +54,9 @@ def notated_bars(score: Score) -> list[NotatedBar]:
     for (start, end), change in zip(pairwise(lines), changes, strict=False):
         meter = replace(score.meters[max(change - 1, 0)], tick=0)
         if meter.bar_quarters * QUARTER != end - start:
-            quarters = Fraction(end - start, QUARTER)
-            meter = Meter(0, quarters.numerator, 4 * quarters.denominator)
+            unit = 2 if meter.denominator == 2 else 4
+            beats = Fraction((end - start) * unit, 4 * QUARTER)
+            meter = Meter(0, beats.numerator, unit * beats.denominator)
         bars.append(NotatedBar(start, end, meter))
     if len(bars) > 1 and bars[0].meter.bar_quarters < bars[1].meter.bar_quarters:
         bars[0] = replace(bars[0], meter=bars[1].meter)  # a pickup

@@ -54,7 +54,8 @@ def musicxml_tree(work: Material) -> Element:
     if isinstance(music, Song) and len(music.notes):
         page, instruments = _lead_sheet(music)
         choruses = (x.lines[0] for x in music.sections if x.kind == "chorus" and x.lines)
-        title = music.title or page.score.title or next(choruses, Line()).text.rstrip(",.;: ")
+        opening = next(choruses, Line()).text.rstrip(",.;: ")
+        title = music.title or page.score.title.strip() or opening
     else:
         score = music.backing if isinstance(music, Song) else music
         page, instruments = _score(score, work if isinstance(work, Take) else recorded_take(score))
@@ -118,13 +119,14 @@ def _score(score: Score, take: Take | None) -> tuple[Page, list[Instrument]]:
     _check_size(score, [part.notes for part in score.pitched_parts])
     analysis, groups = _in_long_values(Analysis.of(score)), list(_instruments(score))
     lines = analysis.grid.bar_ticks
-    spans = [x for x in take.spans if x.name != PRIME] if take else []
+    spans = [x for x in take.sections if x.name != PRIME] if take else []
     bars = np.searchsorted((lines[:-1] + lines[1:]) / 2, [span.start_tick for span in spans])
     named = {bar: x.name[:1].upper() + x.name[1:] for bar, x in zip(bars, spans, strict=True)}
     is_piano = groups[-1][-1].name in (CONTINUATION, ACCOMPANIMENT)
     is_piano |= len(groups) == 1 and groups[0][0].program < _PIANOS
     page = Page(analysis, named | _headings(analysis.score), bool(score.chords) or not is_piano)
-    return page, [_instrument(parts, page) for parts in groups]
+    is_one_hand = bool(take and take.options.get("hands") == 1)
+    return page, [_instrument(x, page, is_one_hand and x[-1].name == ACCOMPANIMENT) for x in groups]
 
 
 def _in_long_values(analysis: Analysis) -> Analysis:
@@ -156,13 +158,14 @@ def _instruments(score: Score) -> Iterator[list[Part]]:
     yield from [sorted(piano, key=lambda part: part.name == CONTINUATION)] * bool(piano)
 
 
-def _instrument(parts: list[Part], page: Page) -> Instrument:
+def _instrument(parts: list[Part], page: Page, is_one_hand: bool) -> Instrument:
     score, bars, last = page.score, page.bars, parts[-1]
     notes = Notes.join(part.notes for part in parts)
     order = np.lexsort((notes.pitch, notes.start))
     notes, dies = notes[order], np.concatenate([_dying(part, score) for part in parts])[order]
     attacks = attack_numbers(notes, score)
-    left, clefs = _on_staves(notes, _left_hand(parts, notes, order, score), score)
+    left = None if is_one_hand else _left_hand(parts, notes, order, score)
+    left, clefs = _on_staves(notes, left, score)
     staves = played_staves(notes, dies, attacks, left, score, bars)
     staves = [straightened(staff, bars) for staff in staves] if score.swing else staves
     onsets = np.unique([x.start for staff in staves for x in (*staff.moving, *staff.held)])
