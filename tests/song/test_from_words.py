@@ -196,9 +196,18 @@ def test_a_saved_chart_is_played_as_it_stands_for_the_same_words():
     assert (chords_of(again), again.tempo) == (chords_of(first), first.tempo)
 
 
-def test_a_chorus_that_is_typed_once_is_remarked_on():
-    with pytest.warns(DescantWarning, match="chorus is sung once"):
-        backing(lyrics=f"{SHORT}\n[Verse]\nThe nets are on the shingle")
+def test_a_chorus_that_is_typed_once_comes_back_unless_a_form_says_not():
+    words = f"{SHORT}\n[Verse]\nThe nets are on the shingle\n[Bridge]\nAnd I am far away"
+    with pytest.warns(DescantWarning, match="chorus was typed once"):
+        song = planned(lyrics=words)
+    assert "".join(x.kind[0] for x in song.sung_sections) == "vcvcbc"
+    assert song.lines[1].text == song.lines[3].text == song.lines[5].text
+    assert len(planned(lyrics=words, form="verse,chorus,verse,bridge").lines) == 4
+
+
+def test_no_section_rocks_between_two_chords():
+    sections = dict(chords_of(backing(tone="wistful folk")))
+    assert min(len({x[0] for x in sections[kind]}) for kind in ("verse", "chorus")) > 2
 
 
 def test_typed_chords_start_after_a_melodys_pickup_and_count_from_its_key():

@@ -148,6 +148,7 @@ def _sheet(request: NewSongRequest, chart: Score) -> Sheet:
     with blaming("lyrics"):
         text = request.text if request.text is not None else chart.lyrics or None
         stanzas = () if text is None else parse_lyrics(text)
+    stanzas = stanzas if form or chart.lyrics else _with_choruses(stanzas)
     sheet = _in_form(stanzas, form) if form else _as_typed(stanzas or parse_lyrics(_USUAL_WORDS))
     opening = [Stanza("intro", ())] * (sheet[0].kind != "intro")
     closing = [Stanza("outro", ())] * (sheet[-1].kind != "outro" or bool(sheet[-1].lines))
@@ -160,9 +161,22 @@ def _as_typed(stanzas: Sheet) -> list[Stanza]:
     for stanza in (replace(x, kind=x.kind or "verse") for x in stanzas):
         is_return = sheet and (sheet[-1].kind, stanza.kind) == ("chorus", "verse")
         sheet += [Stanza("break", ())] * bool(is_return) + [stanza]
-    if (kinds := [x.kind for x in sheet if x.lines]).count("chorus") == 1 and kinds[-1] != "chorus":
-        warn("The chorus is sung once, as typed. Add a line of [Chorus] wherever it comes back.")
     return sheet
+
+
+def _with_choruses(stanzas: Sheet) -> Sheet:
+    """A chorus that is typed once comes back after each later verse or bridge."""
+    kinds = [x.kind for x in stanzas]
+    if kinds.count("chorus") != 1:
+        return stanzas
+    first, sheet = kinds.index("chorus"), list[Stanza]()
+    for place, (stanza, following) in enumerate(zip_longest(stanzas, kinds[1:])):
+        leads_on = place > first and stanza.kind in SUNG_KINDS and following != "pre-chorus"
+        sheet += [stanza, stanzas[first]] if leads_on else [stanza]
+    if len(sheet) > len(stanzas):
+        advice = Advice("Give another order", "form")
+        warn("The chorus was typed once, so it comes back after each later stanza.", advice)
+    return tuple(sheet)
 
 
 def _in_form(stanzas: Sheet, form: Sequence[str]) -> list[Stanza]:

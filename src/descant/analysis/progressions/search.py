@@ -57,7 +57,7 @@ class ProgressionWeights:
     """What counts for or against a draft, in nats."""
 
     likelihood: float = 0.1  # of a section's; at 1, the dullest would win
-    few_chords: float = 3.0  # for each that a section has short of four
+    few_chords: float = 3.0  # times the square of how many a section has short of four
     stuck: float = 1.5  # for each step that a chord lasts past two bars
     early: float = 2.0  # for each chord that starts in mid-bar and crosses the bar line
     period: float = 2.5  # if its second half opens as its first does
@@ -243,7 +243,7 @@ def _rhythm_flaws(triads: Ints, halves: Ints) -> float:
 
 def _flaws(triads: Ints, halves: Ints, earlier: list[Ints]) -> float:
     middle, cost = len(triads) // 2, _rhythm_flaws(triads, halves)
-    cost += WEIGHTS.few_chords * max(min(4, middle) - len(set(triads.tolist())), 0)
+    cost += WEIGHTS.few_chords * max(min(4, middle) - len(set(triads.tolist())), 0) ** 2
     cost -= WEIGHTS.period * (middle >= 8 and (triads[:4] == triads[middle : middle + 4]).all())
     for other in earlier:
         same = triads[: len(other)] == other[: len(triads)]
