@@ -143,6 +143,20 @@ def test_words_alone_or_nothing_at_all_get_a_chart_whose_band_can_be_changed(cli
     )
 
 
+def test_the_tempo_changes_under_a_finished_song_and_through_a_rework(client, gate):
+    tab = Tab.of(client, "song", sample_song())
+    before = tab.work
+    tab.send("revise", line=4, redo="tune", seed=1)
+    answer(tab.send("retime", bpm=before["chart"]["bpm"] / 2))
+    gate.set()
+    after = tab.settled()
+    for name in "backing", "song":
+        assert after[name]["seconds"] == pytest.approx(2 * before[name]["seconds"], abs=0.01)
+    assert after["song"]["sung"][:7] == before["song"]["sung"][:7]
+    assert after["chart"]["chords"] == before["chart"]["chords"]
+    assert tab.send("retime", bpm=5).json()["option"] == "tempo"
+
+
 def test_a_copy_has_the_whole_history_and_goes_its_own_way(client):
     tab = Tab.of(client, "song", sample_song())
     before = tab.work["song"]

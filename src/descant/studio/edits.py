@@ -6,8 +6,10 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, JsonValue
 
 from descant.analysis import Analysis
+from descant.analysis.report import Report
 from descant.errors import DescantError, blaming
 from descant.formats import recorded_take
+from descant.formats.midi.editing import adjust, checked_bpm, main_bpm
 from descant.music.keys import Key
 from descant.music.note_edits import NoteRow, with_changes, with_notes, with_passage
 from descant.music.score import Score
@@ -240,6 +242,31 @@ class Arrange(Edit):
         said = replace(said, chords={}, mute=())
         music = clips.add(clips.analysis(source, said).score)
         return work.edited(label="the change of band", source=source, music=music, corrections=said)
+
+
+class Retime(Edit):
+    """Play the backing, the song and its takes at another tempo."""
+
+    type: Literal["retime"]
+    kind = "song"
+    bpm: float
+
+    def apply(self, work: Work, clips: Clips) -> Work:
+        version = work.version
+        with blaming("tempo"):  # The chart shows the beat that is heard, and not the file's.
+            speed = checked_bpm(self.bpm) / Report.of(version.analysis(clips)).bpm
+
+        def retimed(score: Score) -> str:
+            return clips.add(adjust(score, bpm=main_bpm(score) * speed))
+
+        source = retimed(clips.analysis(version.source).score)
+        return work.edited(
+            label="the change of tempo",
+            source=source,
+            music=clips.add(clips.analysis(source, version.corrections).score),
+            song=version.song and retimed(clips.read(version.song)),
+            takes=tuple(retimed(clips.read(take)) for take in version.takes),
+        )
 
 
 def rebased(take: str, before: str, after: str, clips: Clips) -> str:

@@ -405,7 +405,9 @@ class Rework(SongEdit):
 
 
 def _notes_in(song: Song, name: str) -> list[Any]:
-    return [x.notes for x in (song.backing.parts if name == "backing" else song.other_voices)]
+    if name == "backing":
+        return [song.backing.tempo, *(part.notes for part in song.backing.parts)]
+    return [voice.notes for voice in song.other_voices]
 
 
 class Revise(Rework):

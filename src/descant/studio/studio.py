@@ -21,6 +21,7 @@ from descant.studio.edits import (
     Fill,
     Keep,
     Lock,
+    Retime,
     Step,
     Wording,
 )
@@ -33,7 +34,7 @@ from descant.studio.views import View, music_view
 MOST_STARTS = 3  # of one job, in case it is the job that kills the server
 
 AnyEdit = Annotated[
-    Fill | Step | Cancel | EditNotes | Lock | Keep | Correct | Arrange | AnyModelEdit,
+    Fill | Step | Cancel | EditNotes | Lock | Keep | Correct | Arrange | Retime | AnyModelEdit,
     Discriminator("type"),
 ]
 

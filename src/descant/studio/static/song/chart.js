@@ -49,12 +49,19 @@ export class Chart {
       ...[...new Set([...catalogue.keys, this.#key])].filter(Boolean).map((name) => [name, name]),
     ];
     const choose = (name) => this.#correct("key", { key: name });
+    const tempo = h("input", {
+      id: "tempo",
+      "data-option": "tempo",
+      type: "number",
+      step: "any",
+      value: Math.round(bpm),
+      disabled: Boolean(work.backing.waveform),
+      title: work.backing.waveform ? "If this is misheard, use Listen again" : "♩ a minute",
+      onchange: ({ target }) => this.#session.ask({ type: "retime", bpm: Number(target.value) }),
+    });
     return [
-      h(
-        "span.quiet.small.pushed",
-        {},
-        `${chords.length} bars of ${meter} at ${Math.round(bpm)} bpm`,
-      ),
+      h("span.quiet.small.pushed", {}, `${chords.length} bars of ${meter}`),
+      h("label.row.key", {}, h("span.caption", {}, "Tempo"), tempo),
       h(
         "label.row.key",
         {},

@@ -31,7 +31,7 @@ export class WritePanel {
 
   constructor(session) {
     this.#session = session;
-    this.#chips = new FeatureChips(session, { Tune: session.catalogue.vocal });
+    this.#chips = new FeatureChips(session, { Features: session.catalogue.vocal });
     this.#exchange = new BriefExchange(session);
     this.element = h("aside.panel", { "aria-label": "What to write" }, this.#body, this.#footer);
   }
