@@ -1,5 +1,7 @@
 """Hummed tunes, through the real pitch tracker."""
 
+import json
+
 import anyio
 import av
 import numpy as np
@@ -10,12 +12,11 @@ from mcp import Client
 import descant
 from descant import DescantError, DescantWarning, limits
 from descant.analysis import Analysis
-from descant.evaluation.humming import STYLES, against_melody, hum
+from descant.evaluation.humming import STYLES, hum
 from descant.mcp import server_for
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.song.revise import open_song
-from descant.training.corpora.sources import Source
 from descant.transcribing.notes import RATE, SungNotes
 from descant.transcribing.rhythm import PULSES, Rhythm
 from descant.transcribing.tuning import in_tune
@@ -179,11 +180,11 @@ def test_a_wrong_option_is_refused_before_the_file_is_read(asked):
     assert {refusal.value.option} == set(asked)
 
 
-def test_the_measures_of_a_plain_tune_are_high(tmp_path):
+def test_the_measures_of_a_plain_tune_are_high(tmp_path, run):
     rows = np.c_[480 * QUARTERS, 480 * (QUARTERS + LENGTHS), [50, *PITCHES[1:]], 0 * PITCHES + 80]
     twice = Notes.of(np.r_[rows, rows + np.array([7680, 7680, 0, 0])])
     Score((Part(twice),)).save(tmp_path / "tune.mid")
     (tmp_path / "key_audio.txt").write_text("0 16 G:maj")
-    figures = against_melody(Source(tmp_path / "tune.mid", "tunes", "validation"))
+    figures = json.loads(run("evaluate", "humming", tmp_path, "--jobs", 1, "--json")[1])
     assert min(figures[x] for x in ("notes", "key", "tempo", "note_values", "bar_lines")) > 0.8
-    assert sum(figures[f"notes_{style}"] == figures["notes"] for style in STYLES) == 1
+    assert sum(figures.get(f"notes_{style}") == figures["notes"] for style in STYLES) == 1

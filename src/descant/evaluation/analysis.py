@@ -150,7 +150,8 @@ def _share(flags: Bools | Floats) -> float:
 def means(songs: list[dict[str, float]]) -> dict[str, float]:
     """Each figure's mean over the songs that have it."""
     figures = {name: np.array([song[name] for song in songs], float) for name in songs[0]}
-    return {"songs": len(songs)} | {name: _share(x[~np.isnan(x)]) for name, x in figures.items()}
+    known = {name: x[~np.isnan(x)] for name, x in figures.items()}
+    return {"songs": len(songs)} | {name: _share(x) for name, x in known.items() if len(x)}
 
 
 Chords = list[tuple[float, float, Chord | None]]  # from and to, in quarter notes

@@ -234,6 +234,21 @@ def form(
 
 
 @command.command()
+def humming(
+    folder: Annotated[Path, Argument(help="Melodies, or songs that have one.")],
+    songs: Files = None,
+    skip: Skip = 0,
+    jobs: Jobs = -1,
+    json: Json = False,
+) -> None:
+    """The notes, tempo and bars that `transcribe` finds when a simulated singer hums each tune."""
+    from descant.evaluation.analysis import means
+    from descant.evaluation.humming import against_melody
+
+    _say_figures(means(_measured(against_melody, folder, skip, songs, jobs)), json)
+
+
+@command.command()
 def singing(
     voice: Annotated[Voice | None, Option(help="One voice. By default, both.")] = None,
     lines: Annotated[int, Option(min=1, max=10, help="Lines for each kind of tune.")] = 10,
