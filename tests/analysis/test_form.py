@@ -92,6 +92,16 @@ def test_markers_win_and_may_be_a_little_early():
     ]  # fmt: skip
 
 
+def test_a_loop_keeps_a_first_bar_that_opens_with_a_rest_and_not_the_ringing_after_it():
+    starts = QUARTER * np.arange(2, 17)
+    notes = Notes(starts, starts + QUARTER, np.full(15, 60), np.full(15, 80))
+    loop = piano("C G Am F").with_parts([Part(notes[:-1])])
+    assert outline(find_form(loop)) == [("verse", 4)]
+    assert outline(find_form(loop.with_parts([Part(notes)]))) == [("verse", 4), ("outro", 1)]
+    onward = replace(notes, pitch=np.array([60] * 14 + [64]))
+    assert find_form(loop.with_parts([Part(onward)]))[-1].kind == "verse"
+
+
 def test_a_loop_is_one_section_after_its_pickup():
     assert outline(find_form(with_pickup(piano("C G Am F")))) == [("intro", 1), ("verse", 4)]
 

@@ -29,6 +29,8 @@ _KIT = (
 # In doublings of a bar's seconds: the usual lengths, how far bars may stray from one for free,
 # and how much straying in all makes a change of tempo.
 _TEMPOS, _RUBATO, _TEMPO_CHANGE_COST = np.arange(-3, 5, 0.25), 0.2, 2.5
+_LOOP_BARS = 4, 8, 16
+_RINGING = 0.7  # the likeness of two half bars in which one chord sounds
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +92,12 @@ class Bars:
         has_notes = struck.max(axis=1)
         first, last = int(has_notes.argmax()), len(self) - 1 - int(has_notes[::-1].argmax())
         seconds = (1 - struck[first].argmax() / _PLACES) * self.seconds[first]
+        moves = struck[:, 1:].any(axis=1)
+        if last - first in _LOOP_BARS and moves[first:last].all() and not moves[last]:
+            before, after = unit_rows(self.harmony[last - 1 : last + 1].reshape(4, -1)[1:3])
+            last -= bool(before @ after > _RINGING)  # A loop's last chord may ring past its end.
+        if last + 1 - first in _LOOP_BARS:  # A loop may open with a rest.
+            seconds = self.seconds[first]
         is_pickup = first < last and seconds < 0.8 * self.usual_seconds[first]
         return range(first + bool(is_pickup), last + 1)
 
