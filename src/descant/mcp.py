@@ -35,7 +35,7 @@ from descant.transcribing import summary
 
 OPTIONS: dict[str, Any] = {
     **dict.fromkeys("lyrics answer about title tone rhyme direction form sections".split(), str),
-    **dict.fromkeys("key chords band range section melody take_from".split(), str),
+    **dict.fromkeys("key meter chords band range section melody take_from".split(), str),
     **dict.fromkeys("count takes seed transpose notes bars from_bar hands".split(), int),
     **dict.fromkeys("temperature tempo bpm offset seconds from_seconds".split(), float),
     **dict.fromkeys("explicit swing repeats remove ending".split(), bool),
@@ -49,7 +49,7 @@ _OWN_KINDS: dict[str, dict[str, Any]] = {
     "continue": {"repeat": str, "keep": Literal["tune", "bass"]},
     "suggest": {"line": int},
     "fill": {"bars": str, "seconds": str},
-    "transcribe": {"meter": str, "pickup": float},
+    "transcribe": {"pickup": float},
 }
 _INSTRUCTIONS = """descant sets words to music and sings them, and writes piano music.
 Write the words yourself: get a `brief`, `check` your answer and mend its faults, then `sing` or

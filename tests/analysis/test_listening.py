@@ -12,8 +12,9 @@ from scipy.signal import correlate
 
 import descant
 from descant import DescantError, DescantWarning, audio
-from descant.analysis import Analysis, Corrections, analyze
+from descant.analysis import Analysis, Corrections, analyze, listening
 from descant.analysis.listening.beats import Beats
+from descant.analysis.listening.hearing import Hearing
 from descant.audio.band import play
 from descant.audio.files import RATE, backing_samples, read_recording
 from descant.audio.voice.phrases import phrases_of
@@ -25,6 +26,8 @@ from descant.music.editing import splice
 from descant.music.notes import Notes
 from descant.music.score import Part
 from descant.music.time import Tempo
+from descant.song.request import NewSongRequest
+from descant.song.write import new_region
 from descant.transcribing.notes import RATE as HUMMED_RATE
 
 CHORDS = ["G", "Em", "C", "D"] * 2 + ["G", "B", "Cm", "D"]  # with two from outside the key
@@ -74,6 +77,15 @@ def test_a_tempo_and_an_offset_settle_the_grid(run, beat):
     assert analyze(beat, bpm=51).bpm == pytest.approx(BPM / 2, abs=0.2)
 
 
+def test_an_offset_keeps_the_meter_and_a_typed_meter_is_obeyed(run, beat):
+    for beats in 1, 2, 3:
+        assert analyze(beat, offset=LATE_SECONDS + beats * 60 / BPM).meter == "4/4"
+    report = json.loads(run("analyze", beat, "--meter", "3/4", "--key", "Em", "--json")[1])
+    assert (report["meter"], report["key"]) == ("3/4", "E minor")
+    with pytest.raises(DescantError, match="4/4 or 3/4"):
+        analyze(beat, meter="5/4")
+
+
 def pulses(seconds, frames=3000):
     away = abs(np.arange(frames)[:, None] - 50 * seconds).min(axis=1)
     return 0.9 * np.exp(-(away**2) / 3)
@@ -88,6 +100,49 @@ def test_the_tempo_map_puts_each_bar_line_on_its_second(first, meter, slowing):
     lines = bar_seconds(score)[1:]
     assert abs(lines[:, None] - seconds[::meter]).min(axis=1).max() < 0.01
     assert max(tempo.bpm for tempo in beats.tempo.tempos) <= 300
+
+
+def test_a_file_cut_to_whole_bars_starts_on_a_bar_line():
+    off_beats = 0.25 + 0.5 * np.arange(16)
+    beats = Beats.of(pulses(off_beats, 400), pulses(off_beats[2::4], 400), np.ones(400))
+    assert beats.seconds[beats.places == 0] == pytest.approx([0, 2, 4, 6, 8], abs=0.01)
+
+
+def test_the_key_decides_a_third_that_doesnt_sound(heard):
+    """As the model has power chords: it names a major third, and hears none."""
+    roles, roots = np.zeros((250, 12, len(listening.ROLES))), [7, 7, 5, 5, 3, 2, 7, 7, 7, 7]
+    for steps, root in zip(np.split(roles, 10), roots, strict=True):
+        steps[:, root] = 1
+        steps[:, (root + 7) % 12, [listening.SOUNDING, listening.CHORD_TONE]] = 1
+        steps[:, (root + 4) % 12, listening.CHORD_TONE] = 0.85
+    events = np.zeros((1000, len(listening.EVENTS)))
+    score = Hearing(events, roles, np.zeros(1000), 0, 120, 0, 4).score
+    score = replace(score, recording=heard.recording)
+    assert not any((part.notes.pitch % 12 == 11).any() for part in score.parts)
+    assert [x.name for x in analyze(score).chords] == ["Gm", "F", "Eb", "Dm", "Gm"]
+    assert analyze(score, key="G").chords[0].name == "G"
+
+
+def chords_by_bar(score):
+    names = {bar: x.name for x in analyze(score).chords for bar in range(x.first_bar, 20)}
+    return [names[bar].split("/")[0] for bar in range(2, 14)]
+
+
+def test_a_chart_corrects_the_chords_of_the_sections_that_it_names(heard):
+    asked = {
+        "sections": "verse=2-9,chorus=10-13,verse=14-29",
+        "chords": "chorus=Am D7",
+        "lyrics": WORDS,
+    }
+    long = splice(heard, [range(13), *[range(1, 9)] * 2])  # which is a whole song, and no loop
+    backing = new_region(long, NewSongRequest(**asked)).song.backing
+    assert chords_by_bar(backing) == [*CHORDS[:8], "Am", "D7", "Am", "D7"]
+
+
+def test_chords_can_be_corrected_in_a_revision(song):
+    new = descant.revise(song, chords={3: "Bm"}, line=1, redo="tune", seed=1)[0].music
+    assert chords_by_bar(new.backing)[1] == "Bm"
+    assert new.backing.recording == song.backing.recording and not new.backing.written.parts
 
 
 def test_the_saved_song_lines_up_and_holds_no_heard_note(song, heard, tmp_path):
@@ -114,6 +169,8 @@ def test_a_song_finds_its_recording_by_content(run, song, beat, tmp_path):
     status, _, notes = run("render", path, "--hum", "-o", tmp_path / "a.wav")
     assert status and "moved or changed" in " ".join(notes.split())
     assert not run("revise", path, "--line", 1, "--redo", "tune", "-o", tmp_path / "b.mid")[0]
+    assert not run("harmonize", path, "--audio", beat, "-o", tmp_path / "c.mid")[0]
+    assert descant.read(tmp_path / "c.mid").recording.find() == beat
     shutil.copy(beat, copy := tmp_path / "renamed.flac")
     assert descant.read(tmp_path / "b.mid").recording.find() == copy
     with pytest.raises(DescantError, match="can't be written over"):

@@ -118,7 +118,8 @@ class Analysis:
     @cached_property
     def chords(self) -> tuple[ChordSpan, ...]:
         """End to end: those that were typed, and around them those that are heard."""
-        return overlaid(find_chords(self.score), self.score.chords)
+        found = find_chords(self.score, self.keys if self.score.recording else ())
+        return overlaid(found, self.score.chords)
 
     @cached_property
     def bars(self) -> Bars:

@@ -1,6 +1,6 @@
 """Finding chords, beat by beat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from descant.analysis.chroma import Slices, chroma, slice_notes, sounding
 from descant.arrays import Bools, Floats, best_labels, runs, unit_rows
 from descant.music.chords import Chord, ChordSpan
+from descant.music.keys import Key
 from descant.music.score import Score
 
 # The qualities that are searched for, each with what it must gain in fit to be chosen.
@@ -17,6 +18,7 @@ _RARITY = {
 }  # fmt: skip
 _CANDIDATES = tuple(Chord(root, quality) for quality in _RARITY for root in range(12))
 _BASS_WEIGHT = 0.2
+_FOREIGN_COST = 0.1
 _CHANGE_COSTS = (0.03, 0.1, 0.25)  # on a bar line, in the middle of a bar, on another beat
 _THIN = 2.3  # notes at once, on average: a tune over a single line, played legato
 _LEAPS = (3, 4, 7, 10, 12, 14, 15, 16, 19, 22, 24, 27, 28)  # semitones up to notes of its chord
@@ -25,17 +27,23 @@ _SILENCE_FIT = 0.05
 _INVERSION_SHARE = 0.6  # of a chord's time, with one other note in the bass
 
 
-def find_chords(score: Score) -> tuple[ChordSpan, ...]:
-    """The chords of a piece, end to end. They change on beats, and ignore passing notes."""
+def find_chords(score: Score, keys: Sequence[Key] = ()) -> tuple[ChordSpan, ...]:
+    """The chords of a piece, end to end. They change on beats, and ignore passing notes.
+
+    `keys` has each bar's key, whose own chords then win where the notes leave a doubt.
+    """
     ticks, notes = score.grid.beat_ticks, sounding(score)
     slices = slice_notes(notes)
     classes, bass = chroma(notes, ticks), chroma(slices.bass_line, ticks)
     for beats, lowest in _arpeggios(score, slices, classes.sum(axis=1) <= _THIN):
         classes[beats] += _RINGING * (bass[beats].max(axis=0) - classes[beats])
         bass[beats] += _RINGING * (np.eye(12)[lowest % 12] - bass[beats])
-    labels = best_labels(_chord_fits(classes, bass), _change_costs(score))
+    fits, bars = _chord_fits(classes, bass), score.grid.bar_at(ticks[:-1])
+    if keys:
+        is_own = {key: [x.pitch_classes <= {*key.scale} for x in _CANDIDATES] for key in set(keys)}
+        fits[:, :-1] -= _FOREIGN_COST * ~np.array([is_own[key] for key in keys])[bars]
+    labels = best_labels(fits, _change_costs(score))
     # Inversions are judged a bar at a time, so that a walking bass doesn't rename chords.
-    bars = score.grid.bar_at(ticks[:-1])
     spans: list[ChordSpan] = []
     for run in runs(labels + bars * (len(_CANDIDATES) + 1)):
         silent = labels[run.start] == len(_CANDIDATES)

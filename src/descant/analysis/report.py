@@ -100,6 +100,8 @@ def analyze(
     sections: str | None = None,
     bpm: float | None = None,
     offset: float | None = None,
+    meter: str | None = None,
+    key: str | None = None,
 ) -> Report:
     """Read or hear a file as `sing` would.
 
@@ -108,16 +110,18 @@ def analyze(
         sections: Overrides the form that is found, as in `"chorus=13-20"`.
         bpm: A recording's tempo, where it is misheard.
         offset: The second of any of a recording's bar lines, where those are misheard.
+        meter: A recording's, `"4/4"` or `"3/4"`, where it is misheard.
+        key: Overrides the key that is found, as in `"F#m"`.
     """
     from descant.formats import as_backing
     from descant.song.reading.recover import recover
 
-    whole = as_backing(source, bpm, offset)
+    whole = as_backing(source, bpm, offset, meter)
     if not whole.end_tick:
         raise DescantError("There are no notes to analyze.")
     song = recover(whole)
     backing = song.backing if song and song.backing.parts else whole
-    analysis = Analysis.of(backing, Corrections(sections=sections))
+    analysis = Analysis.of(backing, Corrections(key, sections))
     whole = replace(whole, own_grid=analysis.grid)
     report = replace(Report.of(analysis), features=_features(whole.written))
     if song is None:

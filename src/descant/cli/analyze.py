@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from descant.cli.console import say, say_json
-from descant.cli.options import BarLine, Bpm, Json
+from descant.cli.options import BarLine, Bpm, Json, Meter
 
 if TYPE_CHECKING:
     from descant.analysis.report import Report, Stretch
@@ -22,15 +22,17 @@ def analyze(
     sections: Annotated[
         str | None, Option(help="Override the form by bar, as in verse=5-12,chorus=13-20.")
     ] = None,
+    key: Annotated[str | None, Option(help="Override the key, as in F#m.")] = None,
     bpm: Bpm = None,
     offset: BarLine = None,
+    meter: Meter = None,
     numerals: Annotated[bool, Option("--numerals", help="Chords as Roman numerals.")] = False,
     json: Json = False,
 ) -> None:
     """Show a file's parts, key, chords and sections, and which piano features hold where."""
     from descant import analysis
 
-    report = analysis.analyze(file, sections, bpm, offset)
+    report = analysis.analyze(file, sections, bpm, offset, meter, key)
     if json:
         say_json(report.as_json())
         return

@@ -42,11 +42,11 @@ def command(
 ) -> None:
     """Add a voice that sings the lead's words: above it, below it, or as a descant."""
     from descant.audio import AudioOptions, check_recording
-    from descant.cli.outputs import check_sound, deliver, plan_outputs
+    from descant.cli.outputs import check_sound, deliver, plan_outputs, with_found_recording
     from descant.saving import format_of
     from descant.song.revise import open_song
 
-    opened = open_song(song, melody)
+    opened = with_found_recording(open_song(song, melody), audio)
     asked = options.keywords(descant.harmonize, locals() | {"song": opened})
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
     check_sound(sound, output)

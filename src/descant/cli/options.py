@@ -49,7 +49,7 @@ Swing = Annotated[bool, Option("--swing", help="Swing the eighth notes of the ba
 Chords = Annotated[
     str | None,
     Option(
-        help="For some bars: '13=Am7 D7'. With no backing, or for a tune that is written, also"
+        help="For some bars: '13=Am7 D7'. With no backing, a recording or a written tune, also"
         " 'C G Am F', 'verse=C G, chorus=F G C C' or a chart's file."
     ),
 ]
@@ -65,6 +65,7 @@ LyricsModel = Annotated[
 ]
 Explicit = Annotated[bool, Option("--explicit", help="Let the lyrics model swear.")]
 Bpm = Annotated[float | None, Option(help="An audio file's tempo, if it is misheard.")]
+Meter = Annotated[str | None, Option(help="An audio file's meter, if it is misheard: 4/4 or 3/4.")]
 BarLine = Annotated[
     float | None, Option(help="The second of a bar line in an audio file, if they are misheard.")
 ]

@@ -52,6 +52,14 @@ def check_sound(sound: AudioOptions, outputs: Sequence[Path], **changes: object)
         )
 
 
+def with_found_recording(song: Song, audio: Path | None) -> Song:
+    """Remembering the folder of `audio`, if that is the song's own recording, which was moved."""
+    if not (audio and (own := song.backing.recording) and own.is_at(audio)):
+        return song
+    found = replace(own, folders=()).beside(audio)
+    return replace(song, backing=replace(song.backing, recording=found))
+
+
 def plan_outputs(
     paths: Sequence[Path],
     inputs: Iterable[Path | None] = (),

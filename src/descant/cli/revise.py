@@ -66,15 +66,17 @@ def command(
 ) -> None:
     """Redo the words or the tune of a line or a section, and keep the rest note for note."""
     from descant.audio import AudioOptions, check_recording
-    from descant.cli.outputs import check_sound, deliver, plan_outputs
+    from descant.cli.outputs import check_sound, deliver, plan_outputs, with_found_recording
     from descant.saving import format_of
     from descant.song.revise import open_song
 
-    opened, typed = open_song(song, melody), options.text_or_file(chords)
+    opened = with_found_recording(open_song(song, melody), audio)
+    typed = options.text_or_file(chords)
     asked = options.keywords(descant.revise, locals() | {"song": opened, "chords": typed})
     inputs = [song, lyrics, take_from, typed if isinstance(typed, Path) else None]
     sound = AudioOptions(vocal_only, soundfont, audio, offset, balance, hum)
-    check_sound(sound, output, chords=chords, band=band, swing=swing)
+    changes = {} if opened.backing.recording else {"chords": chords, "band": band, "swing": swing}
+    check_sound(sound, output, **changes)
     if any(format_of(path).is_audio for path in output):
         check_recording(opened, sound)
     plan = plan_outputs(output, inputs, takes, force, voice or opened.voice, sound=sound)

@@ -55,6 +55,7 @@ def sing(
     transpose: options.Transpose = 0,
     tempo: options.Tempo = None,
     bpm: options.Bpm = None,
+    meter: options.Meter = None,
     takes: options.Takes = 1,
     seed: options.Seed = None,
     temperature: options.Temperature = 1.0,

@@ -39,6 +39,7 @@ def brief(
     tempo: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
     bpm: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
     offset: Annotated[float | None, Option(rich_help_panel=_AS_FOR)] = None,
+    meter: Text = None,
     steer: Texts = None,
     line: Texts = None,
     section: Text = None,

@@ -61,16 +61,18 @@ def as_score(source: Music, with_words: Callable[[Song], Score] = with_lyrics) -
     return with_record(with_words(music) if isinstance(music, Song) else music, source)
 
 
-def as_backing(source: Music, bpm: float | None = None, offset: float | None = None) -> Score:
-    """The same, or what is heard in an audio file, whose grid `bpm` and `offset` settle."""
+def as_backing(
+    source: Music, bpm: float | None = None, offset: float | None = None, meter: str | None = None
+) -> Score:
+    """The same, or what is heard in an audio file, whose grid the other three settle."""
     if not isinstance(source, Material) and is_audio(source):
-        return hear(source, bpm, offset)
+        return hear(source, bpm, offset, meter)
     score = as_score(source)
-    if bpm is not None or offset is not None:
+    if bpm is not None or offset is not None or meter:
         raise DescantError(
             "Only an audio file's beats are to be found, and this music states its own.",
             *([] if bpm is None or score.recording else [Advice("Change its tempo", "tempo")]),
-            option="offset" if bpm is None else "bpm",
+            option="bpm" if bpm is not None else "meter" if meter else "offset",
         )
     return score
 

@@ -20,16 +20,20 @@ _MOST_FOLDERS = 4
 _MOST_DRIFT_SECONDS = 0.05
 
 
-def hear(path: PathLike, bpm: float | None = None, offset: float | None = None) -> Score:
+def hear(path: PathLike, bpm: float | None, offset: float | None, meter: str | None) -> Score:
     """An audio file's tempo map, bars and rough notes. `offset` is the second of a bar line."""
+    from descant.analysis.listening.beats import METERS
     from descant.analysis.listening.hearing import Hearing
     from descant.analysis.listening.spectrograms import RATE
 
     path = Path(path)
     with blaming("bpm"):
         bpm = bpm if bpm is None else checked_bpm(bpm)
+    if meter and meter not in METERS:
+        cause = f"A recording's meter is 4/4 or 3/4, not {meter!r}. For 6/8, give 3/4."
+        raise DescantError(cause, option="meter")
     mono = read_samples(path, RATE, limit=limits.HEARD_SECONDS)
-    heard = Hearing.of(mono, bpm, offset, str(path))
+    heard = Hearing.of(mono, str(path), bpm, offset, METERS.get(meter or ""))
     recording = Recording.of(path, len(mono) / RATE, heard.cents, heard.beats.late_seconds)
     return replace(heard.score, title=path.stem, recording=recording)
 

@@ -136,7 +136,6 @@ def _under_melody(region: SongRegion, request: SongRequest, seed: int) -> Score:
 
 def with_typed_chords(song: Song, request: SongRequest) -> Song:
     """Over the request's `chords`, and at their tempo. The user is told of lines that now clash."""
-    song.backing.check_changeable("given other chords", "chords")
     analysis, backing = Analysis.of_song(song), song.backing
     with blaming("chords"):
         stated = with_chords(backing, request.bar_chords, analysis.chords, analysis.keys).chords
@@ -154,6 +153,13 @@ def with_typed_chords(song: Song, request: SongRequest) -> Song:
         advice = Advice("Write another", "redo", "tune"), Advice("Name them", "line", numbers)
         warn(f"The old tune clashes with the new chords in {numbered(worse)}.", *advice)
     return new
+
+
+def with_chart(analysis: Analysis, chart: Score) -> Score:
+    """A recording's score, with a chart's chords in place of those that were heard."""
+    grid, unknown = analysis.grid, [ChordSpan(0, int(analysis.grid.bar_ticks[-1]), None)]
+    typed = chart_bars(_charted(unknown, chart, analysis.sections, grid), grid)
+    return with_spans(analysis.score, [x for x in chord_spans(typed, grid) if x.chord])
 
 
 def rechorded(song: Song, chords: Sequence[ChordSpan], seed: int) -> Song:

@@ -51,7 +51,7 @@ class SongRequest:
         voice: `"female"` or `"male"`. By default a new song's is female, and an old one's is kept.
         range: The singer's range, as in `"A3-E5"`, in place of the voice's or the song's own.
         chords: Other chords for some bars, as in `{13: "Am7 D7"}` or `"13=Am7 D7, 14=G"`. With no
-            backing, under a melody or in a revision, also `"C G Am F"`,
+            backing, for a recording, under a melody or in a revision, also `"C G Am F"`,
             `"verse=C G Am F, chorus=F G C C"`, or a Path to a chart.
         band: One of descant's, to play the chords in place of the backing's own parts: `"pop"`,
             `"ballad"`, `"folk"`, `"rock"`, `"waltz"` or `"piano"`. `"none"` leaves a melody bare.
@@ -194,6 +194,7 @@ class NewSongRequest(SongRequest):
         tempo: Quarter notes a minute to bring it to first.
         bpm: An audio file's tempo, where it is misheard.
         offset: The second of any of an audio file's bar lines, where those are misheard.
+        meter: An audio file's, `"4/4"` or `"3/4"`, where it is misheard.
         harmony: Voices to add, as `harmonize` does: `"above"`, `"below"` or `"descant"`; or for
             one section, as in `"chorus=above"`. Give several as a list.
     """
@@ -206,6 +207,7 @@ class NewSongRequest(SongRequest):
     tempo: float | None = None
     bpm: float | None = None
     offset: float | None = None
+    meter: str | None = None
     harmony: str | Sequence[str] = ()
 
     @cached_property

@@ -29,6 +29,7 @@ from descant.song.band import (
     played_by,
     rearranged,
     with_band,
+    with_chart,
 )
 from descant.song.default_writer import DefaultWriter
 from descant.song.harmony import with_harmonies
@@ -85,7 +86,7 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
         obeyed: dict[str, Any] = dict.fromkeys(("form", "key", "tempo", "band"))
         request = replace(request, lyrics=backing.lyrics, chords=request.bar_chords, **obeyed)
     music = backing.score if isinstance(backing, Analysis) else backing
-    given = as_backing(music, request.bpm, request.offset)
+    given = as_backing(music, request.bpm, request.offset, request.meter)
     check_playable(given, request)
     if not given.end_tick:
         raise DescantError("There are no notes in it.")
@@ -93,7 +94,7 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
         left = muted(given, find_parts(given, request.mute)) if request.mute else given
     if is_melody(left) and not (request.mute and given.record):
         return _melody_region(left, request)
-    if request.chart_text:
+    if request.chart_text and not given.recording:
         cause = "The backing has chords of its own. Change some bars, as in 13=Am7 D7"
         raise DescantError(f"{cause}, or leave the backing out.", option="chords")
     if given.band and request.band not in (None, given.band):  # first, so that it can be muted
@@ -131,6 +132,9 @@ def _analysed(given: Score, request: NewSongRequest) -> Analysis:
     moved = adjust(_unworded(given, song) if song else given, request.transpose, request.tempo)
     said = Corrections(_key(request, moved), request.sections, request.bar_chords, request.mute)
     analysis = Analysis.of(moved, said)
+    if request.chart_text:
+        score = with_chart(analysis, request.chart(analysis.key))
+        analysis = replace(analysis, score=score, form=analysis.sections)
     singer = int(np.argmax([_sung_by(part, song) for part in given.parts])) if song else None
     if singer is not None and singer not in analysis.muted:
         raise DescantError(

@@ -17,6 +17,7 @@ from descant.arrays import Floats, Ints, best_labels
 from descant.music.time import Meter, Tempo, TempoMap
 
 QUARTER_TICKS = 480
+METERS = {"4/4": 4, "3/4": 3}
 
 _PERIODS = np.geomspace(60 / 210, 60 / 50, 140) / FRAME_SECONDS
 _WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is sought
@@ -33,6 +34,8 @@ _ODD_BAR_COST = 36.0
 _TRIPLE_TIME_COST = 0.05  # a beat
 _EARLIEST_SECONDS = -0.03
 _BOUNCED_SECONDS = 0.02  # A beat this near the start is on it, as in a bounce from a DAW.
+_LOOP_BEATS = np.array([8, 16, 32])
+_PADDING_SECONDS = 0.05  # that an encoder may add at either end
 _SHORTEST_BEAT_SECONDS = 0.2  # DAWs refuse tempos much above 300
 
 
@@ -53,8 +56,9 @@ class Beats:
         sounding: Floats,
         bpm: float | None = None,
         offset: float | None = None,
+        meter: int | None = None,
     ) -> Self:
-        """From values for each frame, the user's tempo and the second of a bar line."""
+        """From each frame's values; and the user's tempo, second of a bar line and beats a bar."""
         typed = 60 / bpm / FRAME_SECONDS if bpm else None
         if typed and offset is not None:
             frames, is_steady = _every(typed, offset / FRAME_SECONDS, len(beat)), True
@@ -62,6 +66,8 @@ class Beats:
             frames, is_steady = _beat_frames(beat, typed)
         clarity = _at(beat, frames) @ _at(sounding, frames) / max(_at(sounding, frames).sum(), 1)
         seconds = frames * FRAME_SECONDS
+        if is_steady and offset is None:
+            offset = _loop_start(seconds, len(beat) * FRAME_SECONDS)
         if offset is not None:
             seconds += offset - seconds[abs(seconds - offset).argmin()]
         seconds = _throughout(seconds, len(beat) * FRAME_SECONDS)
@@ -69,7 +75,7 @@ class Beats:
             seconds -= seconds[0]
         frames = seconds / FRAME_SECONDS
         line = None if offset is None else int(abs(seconds - offset).argmin())
-        places = _places(_at(beat, frames), _at(downbeat, frames), line)
+        places = _places(_at(beat, frames), _at(downbeat, frames), line, meter)
         if seconds[0] >= _SHORTEST_BEAT_SECONDS:
             before = (places[0] - 1) % (places.max() + 1)
             seconds, places = np.append(0, seconds), np.append(before, places)
@@ -190,6 +196,15 @@ def _smoothed(beat: Floats, frames: Ints) -> Floats:
     return spsolve((sparse.diags(weights) + _SMOOTHING * bend.T @ bend).tocsc(), weights * peaks)
 
 
+def _loop_start(seconds: Floats, end: float) -> float | None:
+    """The first bar line of a file that is cut to whole bars, even if its off-beats were heard."""
+    beat = seconds[1] - seconds[0]
+    start = (seconds[0] + beat / 4) % (beat / 2) - beat / 4
+    if abs(start) > _PADDING_SECONDS or abs(end - beat * _LOOP_BEATS).min() > 2 * _PADDING_SECONDS:
+        return None
+    return float(start) if start > _BOUNCED_SECONDS else 0.0
+
+
 def _throughout(seconds: Floats, end: float) -> Floats:
     """Run on both ways, from the recording's start to its last whole beat."""
     first, last = seconds[1] - seconds[0], seconds[-1] - seconds[-2]
@@ -198,18 +213,19 @@ def _throughout(seconds: Floats, end: float) -> Floats:
     return seconds[(seconds >= _EARLIEST_SECONDS) & (seconds < end + last / 2)]
 
 
-def _places(beat: Floats, downbeat: Floats, line: int | None) -> Ints:
+def _places(beat: Floats, downbeat: Floats, line: int | None, typed: int | None) -> Ints:
     """Each beat's place in a bar of four or three. One may be cut short, at a cost.
 
-    If the user has named a bar `line`, the bars are counted evenly from it.
+    Where a bar `line` is known, the bars are counted evenly from it, in the same meter.
     """
     share = ((downbeat + 0.02) / (np.maximum(beat, downbeat) + 0.08)).clip(0.02, 0.95)
     count, choices = np.arange(len(beat)), []
-    for meter in 4, 3:
+    for meter in [typed] if typed else METERS.values():
         places = (count[:, None] + np.arange(meter)) % meter
         fit = np.log(np.where(places == 0, share[:, None], 1 - share[:, None]))
-        shifts = best_labels(fit, _ODD_BAR_COST) if line is None else count * 0 + -line % meter
+        shifts = best_labels(fit, _ODD_BAR_COST)
         costs = _ODD_BAR_COST * np.count_nonzero(np.diff(shifts))
         costs += _TRIPLE_TIME_COST * len(beat) * (meter == 3)
-        choices.append((fit[count, shifts].sum() - costs, places[count, shifts]))
+        found = places[count, shifts] if line is None else (count - line) % meter
+        choices.append((fit[count, shifts].sum() - costs, found))
     return max(choices, key=lambda choice: choice[0])[1]

@@ -1,10 +1,11 @@
 """A recording as a score of rough notes, which are then analysed as any others are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 
 from descant.analysis import listening
 from descant.analysis.listening.beats import QUARTER_TICKS, Beats
@@ -31,6 +32,7 @@ _ONSET_TICKS = QUARTER_TICKS * np.array([0, 3, 4, 6, 8, 9]) // 12  # sixteenths 
 _LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.45, 0.2, 0.4
 _SCALES = np.array([np.roll([1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 1], tonic) for tonic in range(12)])
 _CHROMATIC_TRUST = 0.5
+_TRACE, _NEAR_BEATS = 0.1, 9  # how surely a chord tone must sound, somewhere in so many beats
 _DRUM_KEYS = {listening.KICK: 36, listening.SNARE: 38, listening.CYMBAL: 42, listening.CRASH: 49}
 _BASS_C, _CHORD_C, _UPPER_C = 36, 60, 72
 _FINGERED_BASS = 33
@@ -44,11 +46,14 @@ class Hearing:
     roles: Floats  # (steps, 12, ROLES): probabilities
     levels_db: Floats  # of each frame, against the loud ones
     tuning: float  # in cents
-    bpm: float | None = None  # these two are the user's
+    bpm: float | None = None  # these three are the user's
     offset: float | None = None
+    meter: int | None = None  # beats in a bar
 
     @classmethod
-    def of(cls, mono: Floats, bpm: float | None, offset: float | None, name: str) -> Self:
+    def of(
+        cls, mono: Floats, name: str, bpm: float | None, offset: float | None, meter: int | None
+    ) -> Self:
         """Of samples at the spectrograms' rate. What can't be sung over is refused by `name`."""
         seconds = len(mono) / RATE
         if max(mono.max(), -mono.min()) < _SILENCE:
@@ -58,23 +63,23 @@ class Hearing:
         if offset is not None and not 0 <= offset < seconds:
             cause = f"The offset must be within the recording, from 0 to {seconds:.0f} s."
             raise DescantError(cause, option="offset")
-        hearing = cls.of_spectrograms(Spectrograms.of(mono), bpm, offset)
+        heard = cls.of_spectrograms(Spectrograms.of(mono))
+        hearing = replace(heard, bpm=bpm, offset=offset, meter=meter)
         hearing._check(name)
         return hearing
 
     @classmethod
-    def of_spectrograms(
-        cls, heard: Spectrograms, bpm: float | None = None, offset: float | None = None
-    ) -> Self:
+    def of_spectrograms(cls, heard: Spectrograms) -> Self:
         from descant.analysis.listening.model import Listener
 
         levels = 10 * np.log10((10 ** (heard.mel / 10)).sum(axis=1))
-        return cls(*Listener.load().listen(heard), levels, heard.cents, bpm, offset)
+        return cls(*Listener.load().listen(heard), levels, heard.cents)
 
     @cached_property
     def beats(self) -> Beats:
         beat, downbeat = self.events[:, listening.BEAT], self.events[:, listening.DOWNBEAT]
-        return Beats.of(beat, downbeat, 1.0 * (self.levels_db > _AUDIBLE_DB), self.bpm, self.offset)
+        sounding = 1.0 * (self.levels_db > _AUDIBLE_DB)
+        return Beats.of(beat, downbeat, sounding, self.bpm, self.offset, self.meter)
 
     @cached_property
     def is_pitched(self) -> bool:
@@ -167,6 +172,9 @@ class Hearing:
         onsets = self._onsets(listening.UPPER_ONSET)
         edges = np.union1d(self._beat_ticks, onsets)
         chances = self._between(self._beat_ticks, listening.CHORD_TONE)
+        # The model names a third for a power chord too. That guess is left for the key to make.
+        traces = self._between(self._beat_ticks, listening.SOUNDING)
+        chances *= maximum_filter1d(traces, _NEAR_BEATS, axis=0) > _TRACE
         # Overtones pass for thirds, so notes outside the likeliest scale must be very clear.
         scale = _SCALES[(_SCALES @ np.sqrt(chances.mean(axis=0))).argmax()]
         trust = np.where(scale, 1, _CHROMATIC_TRUST)
