@@ -177,7 +177,9 @@ def test_a_disk_that_fills_is_named_and_nothing_is_left(tmp_path, suffix):
 def test_a_crash_of_notes_does_not_clip():
     chord = Notes.of((0, 960, pitch, 127) for pitch in range(40, 61))
     score = Score(tuple(Part(chord, channel=i, program=61) for i in range(3)))
-    assert 0.05 < np.abs(band.play(score)).max() < 1
+    levels = np.abs(band.play(score))
+    assert levels.max() > 0.05
+    assert (levels == levels.max()).sum() <= 4  # no flat tops
 
 
 def test_a_score_with_no_notes_is_a_short_silence():

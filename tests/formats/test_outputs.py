@@ -107,7 +107,7 @@ def test_an_input_is_never_written_over():
 @pytest.mark.parametrize(
     ("name", "cause"),
     [
-        ("out.pdf", r"no \.pdf files; choose from \.mid"),
+        ("out.doc", r"no \.doc files; choose from \.mid"),
         ("out", "no suffix"),
         ("gone/out.mid", "no folder gone"),
         (".", "is a folder"),

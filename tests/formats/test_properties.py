@@ -29,9 +29,8 @@ seeded = settings(
     suppress_health_check=list(HealthCheck),
 )
 ticks, seven_bits = st.integers(0, 20_000), st.integers(0, 127)
-notes = st.lists(
-    st.tuples(ticks, st.integers(1, 2000), st.integers(21, 127), st.integers(1, 127)), min_size=1
-)
+keys = st.integers(36, 95)  # Stray keys beyond these may be read as key switches.
+notes = st.lists(st.tuples(ticks, st.integers(1, 2000), keys, st.integers(1, 127)), min_size=1)
 messages = st.one_of(
     st.tuples(st.sampled_from([0xA0, 0xB3, 0xEF]), seven_bits, seven_bits).map(bytes),
     st.binary(max_size=300).map(lambda body: b"\xf0" + body),

@@ -90,6 +90,8 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
     check_playable(given, request)
     if not given.end_tick:
         raise DescantError("There are no notes in it.")
+    if given.band and request.band not in (None, given.band):  # first, so that it can be muted
+        backing = given = _played_by(request.band or "", music, given)
     with blaming("mute"):
         left = muted(given, find_parts(given, request.mute)) if request.mute else given
     if is_melody(left) and not (request.mute and given.record):
@@ -97,8 +99,6 @@ def new_region(backing: Music | Analysis | None, request: NewSongRequest) -> Son
     if request.chart_text and not given.recording:
         cause = "The backing has chords of its own. Change some bars, as in 13=Am7 D7"
         raise DescantError(f"{cause}, or leave the backing out.", option="chords")
-    if given.band and request.band not in (None, given.band):  # first, so that it can be muted
-        backing = given = _played_by(request.band or "", music, given)
     is_ready = isinstance(backing, Analysis) and not request.changes_backing
     analysis = cast(Analysis, backing) if is_ready else _analysed(given, request)
     plan = writer_for(request.model).plan(analysis, request)
