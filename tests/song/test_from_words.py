@@ -281,3 +281,14 @@ def test_the_command_prints_the_chart_and_saves_it(run, tmp_path):
     result = run("sing", "--lyrics", words, "--key", "D", "-o", tmp_path / "song.crd")
     assert "| D" in str(result)
     assert read(tmp_path / "song.crd").band == "pop"
+
+
+def test_settings_above_the_words_are_obeyed_unless_an_option_says_otherwise():
+    words = f"Key: Em  Tempo 72\nBand: folk\nSwing: yes\n6/8\n\n{SHORT}"
+    score = backing(lyrics=words, tone="happy rock")
+    assert (score.keys[0].key, score.band, score.swing) == (Key(4, "minor"), "folk", True)
+    assert (round(score.tempo.tempos[0].bpm), score.meters[0].numerator) == (72, 6)
+    score = backing(lyrics=words, key="C", band="rock")
+    assert (score.keys[0].key, score.band) == (Key(0), "rock")
+    with pytest.warns(DescantWarning, match="Not sung: settings 'capo 2'"):
+        backing(lyrics=f"Capo: 2\n{words}")

@@ -319,6 +319,16 @@ def test_a_refused_correction_is_what_undo_takes_back_and_goes_through_once_it_c
     expect(button(page, "Bass")).to_have_attribute("aria-pressed", "false")
 
 
+def test_a_typed_tempo_is_played_and_undone(page):
+    page.get_by_label("Words or chords").fill(CHORDS)
+    button(page, "Start the song").click()
+    page.locator("#tempo").fill("60")
+    edit(page, lambda: page.keyboard.press("Enter"), "the change of tempo")
+    assert descant.read(download(page, "MIDI").path()).tempo.tempos[0].bpm == pytest.approx(60)
+    page.locator("#undo").click()
+    expect(page.locator("#tempo")).to_have_value("120")
+
+
 @pytest.mark.usefixtures("long")
 def test_a_download_waits_for_what_was_just_typed(page):
     page.get_by_label("Words or chords").fill(CHORDS)

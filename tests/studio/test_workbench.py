@@ -143,6 +143,14 @@ def test_words_alone_or_nothing_at_all_get_a_chart_whose_band_can_be_changed(cli
     )
 
 
+def test_the_title_and_settings_above_pasted_words_hold_through_new_chords(client):
+    pasted = f"Slow Train\nTempo: 84\nKey: Bb\nTime: 3/4\n\n{WORDS}"
+    tab = Tab(client, answer(upload(client, "song", pasted.encode(), "")))
+    for work in tab.work, tab.do("draw-chords", lyrics=tab.work["form"]["lyrics"], seed=1):
+        assert (work["title"], work["notices"]) == ("Slow Train", [])
+        assert [work["chart"][x] for x in ("bpm", "key", "meter")] == [84, "Bb major", "3/4"]
+
+
 def test_the_tempo_changes_under_a_finished_song_and_through_a_rework(client, gate):
     tab = Tab.of(client, "song", sample_song())
     before = tab.work

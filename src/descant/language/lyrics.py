@@ -9,6 +9,7 @@ from itertools import accumulate
 from descant import limits
 from descant.errors import DescantError
 from descant.formats.sheets.blocks import classify, find_blocks, note_left_out, sheet_text
+from descant.formats.sheets.chart import Header
 from descant.formats.sheets.lines import AS_TYPED, TypedLine
 from descant.formats.text import one_line
 from descant.language.dictionary import is_listed
@@ -43,10 +44,11 @@ class Stanza:
 Sheet = tuple[Stanza, ...]
 
 
-def parse_lyrics(text: str, backing: Score | None = None) -> Sheet:
+def parse_lyrics(text: str, backing: Score | None = None, uses_header: bool = False) -> Sheet:
     """The stanzas in the order in which they are sung, with every repeat written out.
 
     If `backing` was typed with words, and these have as many lines, each is given its bars.
+    The lines of a `Header` are reported as not sung, unless the caller `uses_header`.
     """
     limits.LYRIC_CHARACTERS.check(len(text), "The text")
     lines = classify(text)
@@ -77,7 +79,8 @@ def parse_lyrics(text: str, backing: Score | None = None) -> Sheet:
                 own.append(SheetLine(words, sources.setdefault(same, len(sources)), bars))
         stanzas.append(Stanza(block.kind, tuple(own)))
     used = "gap", "heading", "end", "repeat", "words"
-    note_left_out((line for line in lines if line.kind not in used or line.unsure), "sung")
+    rest = (line for line in lines if not (uses_header and Header.takes(line)))
+    note_left_out((line for line in rest if line.kind not in used or line.unsure), "sung")
     return tuple(stanzas)
 
 

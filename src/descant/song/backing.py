@@ -15,7 +15,7 @@ from descant.analysis.progressions import Character, closing_kind, draw_progress
 from descant.errors import Advice, DescantError, blaming, warn
 from descant.formats.accompaniment import accompany, bands
 from descant.formats.midi.editing import checked_bpm, main_bpm
-from descant.formats.sheets.blocks import classify
+from descant.formats.sheets.chart import Header
 from descant.language.lyrics import Sheet, Stanza, parse_lyrics, stanzas_text
 from descant.music.chords import Chord, ChordSpan
 from descant.music.keys import Key, KeyChange, Mode
@@ -51,14 +51,15 @@ class Mood:
     swing: bool = False
 
     @classmethod
-    def of(cls, request: SongRequest) -> Self:
+    def of(cls, request: SongRequest, band: str = "") -> Self:
         """From the tone or else the topic. Words that disagree are settled by the table's order."""
         mood, said = cls(), request.tone or request.about or ""
         for words, meaning in _MEANINGS.items():
             is_meant = request.tone or "mode" in meaning  # "a rock" as a topic names no band
             if is_meant and re.search(rf"(?i)(?<!not )(?<!no )\b(?:{words})", said):
                 mood = replace(mood, **meaning)
-        return replace(mood, band=request.band or request.chart_settings.get("band") or mood.band)
+        band = request.band or request.chart_settings.get("band") or band
+        return replace(mood, band=band or mood.band)
 
 
 _MEANINGS: dict[str, dict[str, Any]] = {
@@ -87,27 +88,28 @@ _MEANINGS: dict[str, dict[str, Any]] = {
 }  # fmt: skip
 
 
-def backing_for(request: NewSongRequest, seed: int) -> Score:
+def backing_for(request: NewSongRequest, seed: int, header: Header | None = None) -> Score:
     """A band playing a whole song, with its chords, markers, words and each line's bars stated.
 
     The seed draws the chords alone. Takes share their key and their bars, so they can be comped.
+    The `header`, by default that of the words, settles what no option and no chart does.
     """
     if request.sections:
         advice = Advice("Give an order of sections", "form")
         raise DescantError("With no backing there are no bars to name.", advice, option="sections")
     if request.band == "none":
         raise DescantError("With no backing, a band is needed to sing over.", option="band")
-    mood, chart, stated = (
-        Mood.of(request),
-        request.chart(request.stated_key),
-        request.chart_settings,
-    )
+    with blaming("lyrics"):
+        header = header or Header.of(request.text or "")
+    mood, stated = Mood.of(request, header.band), request.chart_settings
+    chart = request.chart(request.stated_key or header.key)
     sheet, band = _sheet(request, chart), mood.band or "pop"
-    meter = chart.meters[0] if "meter" in stated else Meter(0, bands()[band].meter)
-    usual = main_bpm(chart) if "tempo" in stated else round(bands()[band].tempo * mood.pace)
+    meter = chart.meters[0] if "meter" in stated else header.meter or Meter(0, bands()[band].meter)
+    usual = header.tempo or round(bands()[band].tempo * mood.pace)
+    usual = main_bpm(chart) if "tempo" in stated else usual
     with blaming("tempo"):
         bpm = checked_bpm(usual if request.tempo is None else request.tempo)
-    key = request.stated_key or Analysis(chart).key or _key(sheet, request, mood.mode)
+    key = request.stated_key or Analysis(chart).key or header.key or _key(sheet, request, mood.mode)
     bar_seconds, typed = meter.bar_quarters * 60 / bpm, typed_bars(chart, [x.kind for x in sheet])
     sections, slots = _laid_out(sheet, bar_seconds, typed)
     limits.BARS.check(sections[-1].bars.stop, "The song")
@@ -120,14 +122,13 @@ def backing_for(request: NewSongRequest, seed: int) -> Score:
     if any(not chord or chord.root != key.tonic for _, chord in bars[-1]):
         bars.append([(0, Chord(key.tonic, "m" * (key.mode == "minor")))])
     grid = _grid(meter, len(bars))
-    titles = (line.text for line in classify(request.text or "") if line.kind == "title")
     score = Score(
         tempo=TempoMap(_QUARTER, (Tempo.from_bpm(bpm),)),
         meters=(meter,),
         texts=markers(sections, grid),
-        title=request.title or next(titles, chart.title),
+        title=request.title or header.title or chart.title,
         keys=(KeyChange(0, key),),
-        swing=request.swing or (chart.swing if "swing" in stated else mood.swing),
+        swing=request.swing or (chart.swing if "swing" in stated else header.swing or mood.swing),
         lyrics=stanzas_text(sheet),
         lyric_bars=tuple(slots),
     )
@@ -147,7 +148,7 @@ def _sheet(request: NewSongRequest, chart: Score) -> Sheet:
         form = parse_form(request.form) if request.form else ()
     with blaming("lyrics"):
         text = request.text if request.text is not None else chart.lyrics or None
-        stanzas = () if text is None else parse_lyrics(text)
+        stanzas = () if text is None else parse_lyrics(text, uses_header=True)
     stanzas = stanzas if form or chart.lyrics else _with_choruses(stanzas)
     sheet = _in_form(stanzas, form) if form else _as_typed(stanzas or parse_lyrics(_USUAL_WORDS))
     opening = [Stanza("intro", ())] * (sheet[0].kind != "intro")

@@ -15,6 +15,8 @@ from descant.analysis import Analysis, Corrections
 from descant.arrays import runs
 from descant.errors import DescantError, blaming
 from descant.formats import as_score, parse_chart
+from descant.formats.midi.editing import main_bpm
+from descant.formats.sheets.chart import Header
 from descant.music.note_edits import part_id, with_passage
 from descant.music.score import Score
 from descant.music.sections import SUNG_KINDS
@@ -369,7 +371,11 @@ class DrawChords(SongEdit):
 
     def run(self, version: Version, clips: Clips, models: Models) -> Changes:
         request = NewSongRequest(key=version.corrections.key, **self._options(models))
-        clip = clips.add(score := backing_for(request, request.seeds[0]))
+        shown = version.analysis(clips)
+        header = Header(shown.score.title)
+        if not (self.tone or self.about):  # These choose a key and a pace of their own.
+            header = Header(header.title, main_bpm(shown.score), shown.score.meters[0], shown.key)
+        clip = clips.add(score := backing_for(request, request.seeds[0], header))
         changes = {"source": clip, "music": clip, "lyric_bars": lyric_bars_of(score)}
         return changes | {"label": "new chords", "corrections": Corrections(request.options["key"])}
 

@@ -1,11 +1,11 @@
 """Reading a sheet's chords as bars, in the order in which they are played."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import cycle, islice, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,6 +58,32 @@ def parse_chart(text: str, band: str | None = None) -> Score:
     return score
 
 
+@dataclass(frozen=True)
+class Header:
+    """What a sheet of words says of the whole song."""
+
+    title: str = ""
+    tempo: float | None = None
+    meter: Meter | None = None
+    key: Key | None = None
+    band: str = ""
+    swing: bool = False
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        limits.LYRIC_CHARACTERS.check(len(text), "The text")
+        lines = [line for line in classify(text) if cls.takes(line)]
+        settings = {x.name: x for x in reversed(lines) if x.kind == "settings"}  # the first of each
+        reader = _Reader([*settings.values()], None)
+        stated = reader.stated(settings.values())
+        title = next((line.text for line in lines if line.kind == "title"), "")
+        return cls(title, band=reader.band * ("band" in settings), swing=reader.swing, **stated)
+
+    @classmethod
+    def takes(cls, line: TypedLine) -> bool:
+        return line.kind == "title" or (line.kind == "settings" and line.name in cls.__match_args__)
+
+
 class _Reader:
     """Reads blocks in order. A setting holds from where it stands."""
 
@@ -80,6 +106,12 @@ class _Reader:
             if line.kind == "details" and not self.has_words:
                 with blaming(prefix=_AT_LINE.format(line.number)):
                     _refuse_slip(line.name, line.text.partition(":")[2].strip())
+
+    def stated(self, settings: Iterable[TypedLine]) -> dict[str, Any]:
+        """The values of those that hold for bars."""
+        for line in settings:
+            self._set(line)
+        return self._unused
 
     def _choose_notation(self, rows: list[TypedLine], lines: Sequence[TypedLine]) -> None:
         names = {name for row in rows for name in chord_names(row.text)}
