@@ -147,7 +147,11 @@ def test_the_title_and_settings_above_pasted_words_hold_through_new_chords(clien
     pasted = f"Slow Train\nTempo: 84\nKey: Bb\nTime: 3/4\n\n{WORDS}"
     tab = Tab(client, answer(upload(client, "song", pasted.encode(), "")))
     for work in tab.work, tab.do("draw-chords", lyrics=tab.work["form"]["lyrics"], seed=1):
-        assert (work["title"], work["notices"]) == ("Slow Train", [])
+        assert (work["title"], work["notices"], work["backing"]["band"]) == (
+            "Slow Train",
+            [],
+            "waltz",
+        )
         assert [work["chart"][x] for x in ("bpm", "key", "meter")] == [84, "Bb major", "3/4"]
 
 

@@ -103,7 +103,8 @@ def backing_for(request: NewSongRequest, seed: int, header: Header | None = None
         header = header or Header.of(request.text or "")
     mood, stated = Mood.of(request, header.band), request.chart_settings
     chart = request.chart(request.stated_key or header.key)
-    sheet, band = _sheet(request, chart), mood.band or "pop"
+    sheet = _sheet(request, chart)
+    band = mood.band or ("waltz" if header.meter == Meter(0, 3, 4) else "pop")
     meter = chart.meters[0] if "meter" in stated else header.meter or Meter(0, bands()[band].meter)
     usual = header.tempo or round(bands()[band].tempo * mood.pace)
     usual = main_bpm(chart) if "tempo" in stated else usual
