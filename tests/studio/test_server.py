@@ -69,6 +69,14 @@ def test_a_bounce_may_be_larger_than_any_other_file(client, tmp_path):
     assert client.get(f"{tab.path}/recording").content == bounce.read_bytes()
 
 
+def test_a_page_is_made_afresh_for_each_download(client, tmp_path):
+    tab = Tab.of(client, "song", sample_song())
+    first = tab.download(tab.work["song"], "cho")
+    (kept,) = tmp_path.glob("renderings/*.cho")
+    kept.write_text("as an earlier descant made it")
+    assert tab.download(tab.work["song"], "cho") == first
+
+
 def test_requests_are_limited(client):
     refused = upload(client, "piano", b"MThd" + bytes(limits.FILE_BYTES.most))
     assert "32,000,000 bytes a file" in refused.json()["error"]

@@ -14,14 +14,15 @@ from descant.audio.render import solo
 from descant.formats import as_score
 from descant.music.score import Score
 from descant.music.song import Song, Voice
-from descant.studio.store import Clips, Version, Work, id_of
+from descant.studio.store import Clips, Version, Work, id_of, new_id
 from descant.studio.views import messages_view
 from descant.web.app import SHARED, NotFound
 
 if TYPE_CHECKING:
     from descant.audio.segments import Segment
 
-MOST_FILES = 48  # The latest are kept, so that each is made once.
+MOST_FILES = 48  # The latest are kept, so that each sound is mixed once.
+_RUN = new_id()  # in each file's name, since another descant would make it otherwise
 _PAGE_STYLE = """
 @font-face { font-family: Newsreader; font-weight: 200 800; src: url(data:font/woff2;base64,FONT) }
 svg svg { font-family: Newsreader, serif; font-optical-sizing: none }
@@ -101,8 +102,10 @@ class Rendering:
     def file(self, folder: Path, suffix: str, sound: AudioOptions, title: str) -> str:
         """Its name in `folder`."""
         folder.mkdir(exist_ok=True)
-        path = folder / f"{id_of(f'{self.clips} {self.clip} {sound} {title}'.encode())}.{suffix}"
-        if not path.exists():  # A song's clip also records how it was drawn.
+        name = id_of(f"{_RUN} {self.clips} {self.clip} {sound} {title}".encode())
+        path = folder / f"{name}.{suffix}"
+        if not (path.exists() and saving.format_of(path).is_audio):
+            # A song's clip also records how it was drawn.
             is_clip = self.is_song and saving.format_of(path).is_midi
             saving.save(
                 _titled(self.clips.read(self.clip) if is_clip else self.music, title), path, sound
