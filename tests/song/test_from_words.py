@@ -12,12 +12,15 @@ from descant.analysis import Analysis
 from descant.analysis.progressions import chords_for
 from descant.errors import DescantError, DescantWarning
 from descant.formats import parse_chart, read
+from descant.formats.accompaniment import bands
 from descant.formats.chart_writer import chart_text
 from descant.music.keys import Key
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
 from descant.song.backing import backing_for
 from descant.song.band import is_melody
+from descant.song.melody.decoding import FinalNote
+from descant.song.melody.tune import BackingFeatures
 from descant.song.request import NewSongRequest
 from descant.song.write import new_region
 
@@ -203,6 +206,14 @@ def test_a_chorus_that_is_typed_once_comes_back_unless_a_form_says_not():
     assert "".join(x.kind[0] for x in song.sung_sections) == "vcvcbc"
     assert song.lines[1].text == song.lines[3].text == song.lines[5].text
     assert len(planned(lyrics=words, form="verse,chorus,verse,bridge").lines) == 4
+
+
+@pytest.mark.parametrize("band", bands())
+def test_the_last_note_waits_for_the_tonic_in_every_band(band):
+    score = parse_chart("| C | F | G | C |\n| F | C |", band)
+    features = BackingFeatures.of(score, [Key(0)] * 6)
+    start, last, stop = features.bar_lines[2:5]
+    assert FinalNote.of(features, start, stop).arrival > (start + last) / 2
 
 
 def test_no_section_rocks_between_two_chords():

@@ -217,7 +217,10 @@ class FinalNote:
         halves = [(a, (a + b) // 2, b) for a, b in pairwise(lines)]
         edges = np.array(halves)
         first, second, *after = band.is_home(edges[:, :2].ravel(), edges[:, 1:].ravel())
-        if second:
+        # The tonic chord may last the bar over a bass that moves to its fifth, or that stops.
+        heard = np.flatnonzero(band.harmony(edges[:1, 1:])[0, :12] > _HEARD)
+        stays = np.isin((heard + 3 * band.minor) % 12, (0, 4 - band.minor, 7)).all()
+        if second or (first and stays):
             return cls(band, (lines[0] if first else halves[0][1]) - _ANTICIPATION, stop)
         if after and after[0]:
             return cls(band, stop - _ANTICIPATION, lines[2])
