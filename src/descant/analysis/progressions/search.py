@@ -65,7 +65,7 @@ class ProgressionWeights:
     same_opening: float = 1.5  # if it starts on the chord that another section does
     consensus: float = 4.0  # for each step of a melody's, times the share of drafts that agree
     repeat: float = 3.0  # for each step that has the triad it had when its tune was first sung
-    overuse: float = 2.5  # for each step with a new tune, times its triad's share of recent steps
+    overuse: float = 4.5  # for a step of new tune, times its triad's share of recent ones, squared
     chord_tones: float = 1.5  # times the share of a step in which the tune sings its triad
     sevenths: float = 2.5  # for each seventh chord, in a song that is to be chromatic
     foreign: float = 1.0  # for each step with a triad from outside the key
@@ -132,7 +132,7 @@ def chords_for(
         repeats = at[origins[at] < first]
         recent = tokens[-_RECENT:, TRIAD]
         overuse = np.bincount(recent, minlength=SIZES[TRIAD]) / _RECENT
-        biases[at[origins[at] >= first]] -= WEIGHTS.overuse * overuse
+        biases[at[origins[at] >= first]] -= WEIGHTS.overuse * overuse**2
         biases[repeats, tokens[origins[repeats], TRIAD]] += WEIGHTS.repeat
         drafts, _ = _drafts(steps, tokens, TriadRule(masks[at], biases[at]), rng, model, _LEAD_IN)
         triads, lead_in = drafts[..., TRIAD], tokens[-_LEAD_IN:, TRIAD]
