@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 from descant import DescantError
 from descant.music.notes import TimedNotes
 from descant.piano import tokens
-from descant.piano.features import FEATURES, holding
+from descant.piano.chunk import Chunk, PartialChunk
+from descant.piano.features import FEATURES, JointMask, holding
 from descant.piano.request import PianoRequest, split_steer
 
 
@@ -118,6 +120,18 @@ def test_a_short_last_part_is_checked_as_the_final_25_notes():
 def test_what_no_notes_could_meet_is_refused_with_the_reason(steer, prime, reason):
     with pytest.raises(DescantError, match=reason):
         request(steer).check(prime)
+
+
+def test_fast_block_chords_leave_less_time_to_wait():
+    def longest_wait(steer):
+        chord, start = scale([60, 64, 67], pace=0)[None, :3], np.arange(1, 100)[None] / 100
+        partial = PartialChunk(Chunk(chord, chord), replace(chord, start=start), 21)
+        features, drawn = request(steer).features, np.zeros((1, 0), int)
+        masks = [x.allowed(partial) for x in features]
+        masks.append(JointMask(features, lambda _: partial).allowed(drawn))
+        return start[np.all([x for x in masks if x is not None], 0)].max()
+
+    assert longest_wait("many-onsets,block-chords") < 0.7 < longest_wait("many-onsets")
 
 
 def test_tokens_decode_to_the_notes_that_were_encoded():

@@ -153,10 +153,11 @@ def _triads(spans: tuple[ChordSpan, ...], ticks: Ints) -> Ints:
     return np.array([0, *codes])[np.searchsorted([x.start_tick for x in spans], ticks, "right")]
 
 
-def six_features(corpus: Path, pop909: Path, count: int, **options: Any) -> dict[str, Row]:
+def six_features(
+    corpus: Path, pop909: Path, count: int, seed: int = 0, **options: Any
+) -> dict[str, Row]:
     """How often all of six features hold that hold in some other real chunk."""
-    pieces, rng = reported_notes(corpus, "maestro"), np.random.default_rng(0)
-
+    pieces, rng = reported_notes(corpus, "maestro"), np.random.default_rng(seed)
     refusals: Counter[str] = Counter()
 
     def holds(job: Any, music: Score, **where: Any) -> bool:

@@ -85,6 +85,7 @@ class PartialChunk:
     so_far: Chunk
     note: TimedNotes
     left: int  # notes to come after this one
+    until: Floats | None = None  # (rows, 1), if it ends at a time. Then `left` is only a guess.
 
     @property
     def before(self) -> Chunk:

@@ -114,6 +114,7 @@ RELATIVE: tuple[PianoFeature, ...] = (
 
 FEATURES = {feature.name: feature for feature in ABSOLUTE + RELATIVE}
 MET_BY_BLIPS = FEATURES["melody-only"], FEATURES["consonant"]  # notes too short to overlap
+BLOCKS = FEATURES["block-chords"]
 
 # A style has no test: it is whatever its examples have in common.
 STYLES = {
@@ -230,6 +231,15 @@ def least_attack_rate(features: Sequence[PianoFeature], place: Chunk) -> Floats:
     return rates
 
 
+def most_note_rate(features: Sequence[PianoFeature], place: Chunk) -> Floats:
+    """For each row, about the notes a second that the features leave room for, or infinity."""
+    rates = np.full(len(place.prime.start), np.inf)
+    for feature in (x for x in paces(features) if not x.is_floor):
+        voices = BLOCKS.measure.fewest_notes if feature.measure is ATTACK_RATE else 1
+        rates = np.minimum(rates, voices * feature.target(place))
+    return rates
+
+
 def _pace_fits(
     features: Sequence[PianoFeature],
     place: Chunk | PartialChunk,
@@ -265,7 +275,7 @@ def _scale_has_new_pitches(features: Sequence[PianoFeature], place: Chunk, class
 
 @dataclass
 class JointMask(Rule):
-    """Keeps a way open to all the rates at once, and to new pitches within one scale.
+    """Keeps a way open to all rates and block chords at once, and to new pitches in one scale.
 
     Those features get in each other's way, so their separate masks could lead to a dead end.
     """
@@ -274,7 +284,7 @@ class JointMask(Rule):
     partial: Callable[[Ints], PartialChunk]
 
     def allowed(self, drawn: Ints) -> Bools | None:
-        if drawn.shape[1] == SHIFT and len(paces(self.features)) > 1:
+        if drawn.shape[1] == SHIFT and len(paces(self.features)) + (BLOCKS in self.features) > 1:
             return self._paced(self.partial(drawn))
         if drawn.shape[1] == PITCH and any(one.name == "new-pitches" for one in self.features):
             partial = self.partial(drawn)
@@ -286,7 +296,8 @@ class JointMask(Rule):
     def _paced(self, partial: PartialChunk) -> Bools | None:
         if not len(partial.so_far.notes):
             return None
-        more, span = np.arange(partial.left + 1), partial.span_seconds[..., None]
+        voices = BLOCKS.measure.fewest_notes if BLOCKS in self.features else 1
+        more, span = np.arange(ceil(partial.left / voices) + 1), partial.span_seconds[..., None]
         attacks = (partial.so_far.attack_count[:, None] + ~partial.joins_attack)[..., None] + more
         spans = span + more * TOGETHER_SECONDS, np.where(more, np.inf, span)
         return np.asarray(_pace_fits(self.features, partial, partial.size, attacks, spans).any(-1))

@@ -15,8 +15,9 @@ from descant.arrays import Bools, Floats, Ints, nearest
 from descant.music.notes import TimedNotes
 from descant.nn.sampling import Decoder, Rule
 from descant.piano import tokens
-from descant.piano.chunk import TOGETHER_SECONDS, Chunk, PartialChunk
+from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS, Chunk, PartialChunk
 from descant.piano.decoding import DecodingState
+from descant.piano.features import most_note_rate
 from descant.piano.lookahead import (
     BEHIND,
     PLAYED,
@@ -42,6 +43,9 @@ from descant.piano.tokens import (
 
 BREATH_SECONDS = 1.0  # a melody keeps its register through a shorter rest
 LOWEST_CEILING = 57  # two hands may play up to here, however low the melody lies
+SURE_SHARE = 0.5  # of the notes that there is time for, on which a mask may count
+ASSUMED_NOTES, ASSUMED_SECONDS = 4, 0.5  # a pace to go by, until a region shows its own
+NOTES_TO_COME = np.array([0, 1, 3, 6, 12, CHUNK_NOTES])  # rounded down, so that rows share masks
 
 
 class InterleavingState(DecodingState):
@@ -70,6 +74,8 @@ class InterleavingState(DecodingState):
         room = (0, 0), (0, size - len(opened.notes))  # A note that never came starts at infinity.
         times = (np.pad(1.0 * x, room, constant_values=np.inf) for x in opened.notes.columns[:2])
         self.own = TimedNotes(*times, *(np.pad(x, room) for x in opened.notes.columns[2:]))
+        earlier = [x.notes[: len(x.notes) - len(opened.notes)] for x in regions]
+        self.earlier = TimedNotes.stack(earlier, CHUNK_NOTES)[np.arange(self.rows) // self.copies]
         places = (quantizer.places(x.ahead.notes.start) for x in regions)
         self.tables = [fixed_table(x.ahead, own) for x, own in zip(regions, places, strict=True)]
         self.recent = self._latest([x.music for x in regions])
@@ -135,17 +141,43 @@ class InterleavingState(DecodingState):
         self.last, self._partials = note, {}
         self._look_on()
 
-    def partials(self, drawn: Ints) -> list[tuple[Ints, PartialChunk]]:
-        """The rows that go on, in groups with equally many new notes, and each group's chunks."""
-        note = self.partial(drawn).note
-        groups: list[tuple[Ints, PartialChunk]] = []
-        for count in np.unique(self.counts[~self.is_done]):
-            rows = np.flatnonzero((self.counts == count) & ~self.is_done)
-            chunk = Chunk(self.chunk.prime[rows], self.own[rows, :count], self.chunk.keyboard)
+    def partials(self, drawn: Ints, is_final: bool) -> list[tuple[Ints, PartialChunk]]:
+        """The rows that go on, in groups whose chunks are equally far along, and those chunks.
+
+        They are the chunks being drawn or, with `is_final`, the 25 notes that will end the region.
+        """
+        if is_final not in self._groups:
+            self._groups[is_final] = self._grouped(is_final)
+        note, groups = self.partial(drawn).note, list[tuple[Ints, PartialChunk]]()
+        for rows, chunk, left in self._groups[is_final]:
             columns: list[np.ndarray] = [x[rows] if len(x) > 1 else x for x in note.columns]
-            in_hand = TimedNotes(*columns)
-            groups.append((rows, PartialChunk(chunk, in_hand, self.size - count - 1)))
+            until = self.until[rows, None] if is_final else None
+            groups.append((rows, PartialChunk(chunk, TimedNotes(*columns), left, until)))
         return groups
+
+    def _grouped(self, is_final: bool) -> list[tuple[Ints, Chunk, int]]:
+        notes = TimedNotes.join([self.earlier, self.own])
+        stops = len(self.earlier) + self.counts
+        lefts = self._notes_to_come(notes, stops) if is_final else self.size - self.counts - 1
+        counts = np.minimum(stops, CHUNK_NOTES - 1 - lefts) if is_final else self.counts
+        goes_on, groups = ~self.is_done & (lefts < CHUNK_NOTES), []
+        for count, left in set(zip(counts[goes_on].tolist(), lefts[goes_on].tolist(), strict=True)):
+            rows = np.flatnonzero(goes_on & (counts == count) & (lefts == left))
+            latest = notes[rows[:, None], stops[rows, None] + np.arange(-count, 0)]
+            groups.append((rows, Chunk(self.chunk.prime[rows], latest, self.chunk.keyboard), left))
+        return groups
+
+    @cached_property
+    def _fastest(self) -> Floats:
+        return most_note_rate(self.regions[0].request.features, self.chunk)
+
+    def _notes_to_come(self, notes: TimedNotes, counts: Ints) -> Ints:
+        """How many can be counted on before time runs out, at the pace of each row's `notes`."""
+        now = self.last.start[:, 0]
+        elapsed = (now - notes.start[:, 0]).clip(0)
+        pace = np.minimum((counts + ASSUMED_NOTES) / (elapsed + ASSUMED_SECONDS), self._fastest)
+        sure = SURE_SHARE * pace * (self.until - now).clip(0)
+        return np.asarray(NOTES_TO_COME[np.searchsorted(NOTES_TO_COME, sure, "right") - 1])
 
     def chords_at(self, seconds: Floats) -> tuple[np.ndarray, ...]:
         """As `Fixed.chords_at`, for (rows, any) times."""
@@ -162,6 +194,7 @@ class InterleavingState(DecodingState):
         start, end, pitch, velocity, role, _ = np.moveaxis(self.fixed_near(np.arange(1)), -1, 0)
         start = np.where(role > 0, np.maximum(start, self.last.start), self.last.start + 1e4)
         self._passes: dict[int, Bools] = {}
+        self._groups: dict[bool, list[tuple[Ints, Chunk, int]]] = {}
         self.next = TimedNotes(start, end, pitch.astype(np.int64), velocity.astype(np.int64))
         self.is_last = (np.isin(role, [0, AFTER]) | (start >= self.until[:, None] - 1e-6))[:, 0]
         ticks = np.rint(start / TICK_SECONDS) - np.rint(self.last.start / TICK_SECONDS)
@@ -197,15 +230,27 @@ class NewNotesOnly(Rule):
     rule: Rule
 
     def allowed(self, drawn: Ints) -> Bools | None:
-        if (allowed := self.rule.allowed(drawn)) is None:
-            return None
-        passes = self.state.passes(drawn)
-        if drawn.shape[1] == SHIFT:  # unless a new note must come before it
-            may_wait = (allowed & passes)[:, :END].any(1) | ~allowed[..., :END].any(-1)
-            if not isinstance(self.rule, ByCount):  # A feature must not end a region early.
-                may_wait |= self.state.is_last
-            return np.where(passes, np.reshape(may_wait, (-1, 1)), allowed)
-        return allowed | passes
+        allowed, field = self.rule.allowed(drawn), drawn.shape[1]
+        if field == SHIFT:
+            self._may_pass = np.ones((len(drawn), 1), bool)
+            return None if allowed is None else self._shifts(allowed, drawn)
+        if field == PITCH and not self._may_pass.all():
+            others = True if allowed is None else allowed
+            return np.where(self.state.passes(drawn), self._may_pass, others)
+        return None if allowed is None else allowed | self.state.passes(drawn)
+
+    def _shifts(self, allowed: Bools, drawn: Ints) -> Bools:
+        """The fixed note may come, unless a new note must come before it."""
+        state, passes = self.state, self.state.passes(drawn)
+        is_lost = ~allowed[..., :END].any(-1)
+        may_wait = (allowed & passes)[:, :END].any(1)
+        if not isinstance(self.rule, ByCount):  # A feature that is out of reach gives way instead.
+            may_wait |= is_lost | state.is_last
+        elif state.regions[0].bounds.is_under:  # A note above closes its attack to new ones.
+            closing = np.minimum(state.next.start, state.until[:, None]) + TOGETHER_SECONDS
+            may_wait = (allowed & (state.partial(drawn).note.start > closing))[:, :END].any(1)
+            self._may_pass = (may_wait | is_lost)[:, None]
+        return np.where(passes, may_wait[:, None], allowed)
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
         bias = self.rule.logit_bias(drawn)
@@ -218,10 +263,11 @@ class ByCount(Rule):
 
     state: InterleavingState
     mask: Callable[[Callable[[Ints], PartialChunk]], Rule]
+    is_final: bool  # for the region's last 25 notes, which are checked wherever its time runs out
 
     def allowed(self, drawn: Ints) -> Bools | None:
         allowed = None
-        for rows, partial in self.state.partials(drawn):
+        for rows, partial in self.state.partials(drawn, self.is_final):
             if (own := self.mask(lambda _: partial).allowed(drawn[rows])) is not None:  # noqa: B023
                 if allowed is None:
                     allowed = np.ones((len(drawn), SIZES[drawn.shape[1]]), bool)

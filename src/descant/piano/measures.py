@@ -129,6 +129,7 @@ class Rate(PianoMeasure):
 
     of_attacks: bool
     field = SHIFT
+    borrowed = 0.5  # the share of a region's remaining time whose notes may be played early
 
     def of(self, chunk: Chunk) -> Floats:
         count = chunk.attack_count if self.of_attacks else len(chunk.notes)
@@ -137,15 +138,19 @@ class Rate(PianoMeasure):
     def reach(self, partial: PartialChunk, target: Any) -> Reach:
         if not len(partial.so_far.notes):
             return UNBOUNDED
-        count: Any = partial.size
+        count: Any = len(partial.so_far.notes) + 1
         to_come = float(partial.left)
         if self.of_attacks:
             to_come *= 0.6
-            count = partial.so_far.attack_count[:, None] + ~partial.joins_attack + to_come
+            count = partial.so_far.attack_count[:, None] + ~partial.joins_attack
         # The rest may go at half the target's pace, or at twice it if attacks can be that close.
         closest = np.maximum(0.5 / target, CLOSEST_ATTACKS * self.of_attacks)
         slow, fast = (partial.span_seconds + to_come * gap for gap in (2 / target, closest))
-        return count / np.maximum(slow, SHORTEST_SPAN), count / np.maximum(fast, SHORTEST_SPAN)
+        fewest = most = count + to_come
+        if partial.until is not None:  # A hurry must leave time for a late note to make up for it.
+            rest = self.borrowed * (partial.until - partial.note.start - 1 / target).clip(0)
+            fewest, slow = count, partial.span_seconds + rest
+        return fewest / np.maximum(slow, SHORTEST_SPAN), most / np.maximum(fast, SHORTEST_SPAN)
 
 
 class ChordShare(PianoMeasure):

@@ -19,7 +19,7 @@ from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.closing import CHORD_CANDIDATES, Cadence, LastChord, closed
 from descant.piano.decoding import DecodingState, Playable, SteeredModel
 from descant.piano.dynamics import eased
-from descant.piano.features import FEATURES, MET_BY_BLIPS, JointMask, least_attack_rate
+from descant.piano.features import FEATURES, MET_BY_BLIPS, JointMask, holding, least_attack_rate
 from descant.piano.interleaving import (
     ByCount,
     ChordBias,
@@ -163,9 +163,12 @@ class ChunkSearch:
         prefill = prefill if len(prefill.last) in (1, len(goals)) else prefill.pick(goals)
         has_begun, is_retry = len(regions[0].notes) > 0, copies > first
         usual = SCORING.later_strengths if has_begun else SCORING.first_strengths
+        met = set.intersection(*map(self._met_already, regions))
         weakest, strongest = SCORING.retry_strengths if is_retry else usual
         strengths = np.linspace(weakest, strongest, copies) if self.searching else np.ones(1)
-        steering = [self._steering(x, has_begun and not i % 2) for i, x in enumerate(strengths)]
+        steering = [
+            self._steering(x, has_begun and not i % 2, met) for i, x in enumerate(strengths)
+        ]
         notes, weights = self._draw(regions, prefill, steering)
         weights = weights.reshape(len(regions), copies) - SCORING.strength_cost * strengths
         return [
@@ -173,12 +176,19 @@ class ChunkSearch:
             for i, x in enumerate(regions)
         ]
 
-    def _steering(self, strength: float, is_staying: bool) -> dict[str, float]:
+    def _met_already(self, region: Region) -> set[str]:
+        """The features that hold in music which the model hears in place of the real prime."""
+        if region.reference is None:
+            return set()
+        return {*holding(region.reference, region.before[-CHUNK_NOTES:])}
+
+    def _steering(self, strength: float, is_staying: bool, met: set[str]) -> dict[str, float]:
         """The adapters' strength for each name. What can't be checked gets all of it."""
         checked = {feature.name: feature for feature in self.request.features}
         steering = {name: 1.0 for name in self.names if name not in checked}
         for feature in (checked[name] for name in self.names if name in checked):
-            steering |= dict.fromkeys(feature.staying if is_staying else [feature.name], strength)
+            stays = is_staying or feature.name in met
+            steering |= dict.fromkeys(feature.staying if stays else [feature.name], strength)
         return steering
 
     def _draw(
@@ -254,7 +264,8 @@ class ChunkSearch:
             line = [SingleLine(least_attack_rate(features, state.chunk)[:, None])]
         if not isinstance(state, InterleavingState):
             return [*(mask(state.partial) for mask in masks), *line]
-        rules = [WithinBounds(state), *(ByCount(state, mask) for mask in masks if features), *line]
+        by_count = (ByCount(state, x, is_final) for is_final in (False, True) for x in masks)
+        rules = [WithinBounds(state), *(by_count if features else ()), *line]
         # A new tune needs passing notes, and the look-ahead keeps it to the chords well enough.
         is_free = state.regions[0].request.has_new_tune and self.steered.lookahead
         if self.searching and len(state.regions[0].fixed.chords) and not is_free:

@@ -116,12 +116,16 @@ def accompaniments(
 
 @command.command()
 def steered_fills(
-    folder: Pop909, corpus: PianoFolder = PIANO_CORPUS, pieces: Count = 40, model: Model = None
+    folder: Pop909,
+    corpus: PianoFolder = PIANO_CORPUS,
+    pieces: Count = 40,
+    seed: Seed = 0,
+    model: Model = None,
 ) -> None:
     """How often fills and accompaniments hold all of six features."""
     from descant.evaluation import filling
 
-    say_json(filling.six_features(corpus, folder, pieces, model=model))
+    say_json(filling.six_features(corpus, folder, pieces, seed, model=model))
 
 
 @command.command()
