@@ -66,6 +66,20 @@ def test_melody_only_is_one_line_of_notes_that_can_be_heard():
     assert np.median(new.end - new.start) > 0.1
 
 
+def test_higher_on_a_grid_keeps_both_hands():
+    prime = Path(__file__).parents[1] / "faults/midi/arpeggios.mid"
+    for take in descant.continue_piece(prime, "higher", bars=5, takes=2, seed=1):
+        new = continuation(take.music).notes
+        bars = take.music.grid.bar_at(new.start)
+        assert not take.misses
+        assert min(np.ptp(new.pitch[bars == bar]) for bar in bars) >= 15
+
+
+def test_one_bar_can_be_repeated():
+    takes = (descant.continue_piece(POP, repeat=bars, seed=1)[0] for bars in ("2", "2-2"))
+    assert np.array_equal(*(continuation(take.music).notes.columns for take in takes))
+
+
 def test_the_adapter_alone_steers():
     def share(steer):
         takes = descant.continue_piece(NOCTURNE, steer, notes=25, takes=16, seed=0, search=False)

@@ -103,6 +103,8 @@ class Piece:
         if request.repeat:
             whole, old = self._repeat(region), self._source(request)
             return Variation.of(whole, self._voice(old, request), prime) if request.keep else whole
+        if "higher" in request.built_in and prime.analysis.is_steady and not request.develop:
+            region = _an_octave_up(region)
         if request.notes:
             return region
         if request.develop:  # It starts as a repeat would, once the music before is over.
@@ -260,10 +262,11 @@ class Piece:
         spans, grid = {x.name: x for x in self.earlier}, self.prime.analysis.grid
         if span := spans.get(name):
             ticks = [span.start_tick, np.inf if span is self.earlier[-1] else span.end_tick]
-        elif match := re.fullmatch(r"(\d{1,9})\s*[-–]\s*(\d{1,9})", name.strip()):
-            if not 1 <= int(match[1]) <= int(match[2]) <= grid.bars:
+        elif match := re.fullmatch(r"(\d{1,9})(?:\s*[-–]\s*(\d{1,9}))?", name.strip()):
+            first, last = int(match[1]), int(match[2] or match[1])
+            if not 1 <= first <= last <= grid.bars:
                 raise DescantError(f"There are no bars {name}: it has bars 1 to {grid.bars}.")
-            ticks = grid.bar_ticks[[int(match[1]) - 1, int(match[2])]].tolist()
+            ticks = grid.bar_ticks[[first - 1, last]].tolist()
         else:
             raise unknown("section", name, spans)
         return self.prime.score.tempo.seconds(ticks).tolist()
@@ -331,6 +334,18 @@ def _moved(notes: TimedNotes, times: Floats, semitones: int) -> TimedNotes:
     """`times` has all their new starts, and then their ends."""
     start, end = np.split(times, 2)
     return TimedNotes(start, end, on_keyboard(notes.pitch + semitones), notes.velocity)
+
+
+def _an_octave_up(region: Region) -> Region:
+    """The model hears the music before an octave higher, if there is room, and so moves both hands.
+
+    Left to climb by itself on a grid, it drops the left hand.
+    """
+    music = region.before
+    if not len(music) or music.pitch[-CHUNK_NOTES:].max() + 12 > region.request.keyboard[-1]:
+        return region
+    heard = replace(music, pitch=on_keyboard(music.pitch + 12))
+    return replace(region, before=heard, reference=music)
 
 
 def _span(region: Region, ticks: tuple[int, int], score: Score) -> Span:

@@ -11,7 +11,7 @@ import numpy as np
 
 from descant import limits
 from descant.arrays import Ints
-from descant.errors import DescantError, blaming, unknown
+from descant.errors import Advice, DescantError, blaming, unknown
 from descant.files import PathLike
 from descant.music.keys import Key
 from descant.music.naming import parse_range
@@ -78,7 +78,9 @@ class PianoRequest:
         if self.keep not in (None, "tune", "bass"):
             raise DescantError(f"Keep the tune or the bass, not {self.keep!r}.", option="keep")
         if self.keep and not self.repeat:
-            raise DescantError("Only a repeat can keep a tune or a bass.")
+            raise DescantError(
+                "Only a repeat can keep a tune or a bass.", Advice("Name its bars", "repeat", "1-8")
+            )
         if self.transpose and not self.source:
             raise DescantError("Only a repeat or a development can be transposed.")
         if self.develop and self.notes:
