@@ -9,7 +9,7 @@ from descant.files import EXAMPLES, WEIGHTS
 from descant.music.notes import Notes
 from descant.music.score import Event, Part, Score
 from descant.piano import search
-from descant.piano.fill import check_fill
+from descant.piano.fill import Gaps, check_fill
 from descant.piano.lookahead import Lookahead
 
 NOCTURNE, POP = (descant.read(EXAMPLES / name) for name in ("prime.mid", "pop-prime.mid"))
@@ -85,6 +85,22 @@ def test_a_band_keeps_its_chords_and_a_silent_part_stays_silent():
     assert outside == split(score.parts[1], BAR, 2 * BAR)[1]
     assert bass.pitch[0] % 12 == 5 and np.isin(keys.pitch % 12, [5, 9, 0]).mean() > 0.7
     assert "soft" in take.holds and max(bass.velocity.max(), keys.velocity.max()) < 60
+
+
+def test_one_hand_stays_one_hand_beside_the_other():
+    right = [(t, t + 480, 79 + t // 480 % 3, 80) for t in range(0, 3 * BAR, 480)]
+    shapes = [(36, 48), (55, 60, 64)] * 6
+    left = [(480 * i, 480 * i + 440, x, 70) for i, shape in enumerate(shapes) for x in shape]
+    score = Score((Part(Notes.of(right), "Right"), Part(Notes.of(left), "Left", 1, 1)))
+    for take in descant.fill(score, "block-chords", bars=2, track="Left", takes=2, seed=1):
+        new = split(take.music.parts[1], BAR, 2 * BAR)[0]
+        assert not take.misses and max(np.ptp(new.pitch[new.start == x]) for x in new.start) <= 12
+
+
+def test_time_may_be_typed_as_a_player_shows_it():
+    long = Score((Part(Notes.of((t, t + 480, 60, 70) for t in range(0, 40 * BAR, 480))),))
+    (gap,) = Gaps.of(long, None, "0:58-1:02.5", ()).each
+    assert long.tempo.seconds([gap.start_tick, gap.end_tick]).tolist() == [58, 62.5]
 
 
 def test_a_key_that_is_held_into_the_gap_is_not_struck():

@@ -27,11 +27,15 @@ from descant.piano.piece import Piece, as_kept, judged, recorded_sections, summa
 from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after, settled_grid
 from descant.piano.region import ABOVE, BELOW, Bounds, Fixed, Region
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer
+from descant.piano.rules import HAND_SPAN
 from descant.seeds import seeds_for
 
 NEARBY_NOTES = 200  # in and around a gap, which show how its parts play
 COMPASS_MARGIN = 2  # semitones past those that an instrument plays there
 LINE_SHARE = 0.95  # of a part's notes are struck alone, if it is a single line
+STRETCHED_SHARE = (
+    0.15  # of one hand's notes may be struck with another past an octave, as in tenths
+)
 HELD = FEATURES["sharp-dissonance"]  # the one feature that takes a certain time
 _OF_CHORDS = measures.ChordShare | measures.SharpSeconds | measures.Overlaps | measures.Dissonances
 
@@ -60,7 +64,7 @@ def fill(
     piece: A path, a Score, a Song or a Take.
     steer: Features and styles by name, paths of controls, and tests of your own.
     bars: Which bars, counted from 1: 4 is the fourth, and "21-24" or "3-4,7-8" are ranges.
-    seconds: Or from when to when, as in (10.0, 14.0) or "10-14".
+    seconds: Or from when to when, as in (70.0, 74.0), "70-74" or "1:10-1:14".
     track: The parts to play anew, by name or number. By default all but drums and a song's voices.
     key, range: The only pitches to use, as in "F# minor" and "C3-C6".
     takes, seed, temperature: How many to draw, from which seed, and how wildly.
@@ -327,9 +331,11 @@ def _in_time(score: Score, seconds: Seconds | None) -> tuple[Gap]:
     """A time past the end stands for the end."""
     typed = re.split(r"[-–—,]|to", seconds) if isinstance(seconds, str) else seconds
     try:
-        start, end = map(float, typed or ())
+        start, end = map(_seconds, typed or ())
     except (TypeError, ValueError):
-        raise DescantError(f"{seconds!r} is no stretch of time. Write one like 10-14.") from None
+        raise DescantError(
+            f"{seconds!r} is no stretch of time. Write 70-74 or 1:10-1:14."
+        ) from None
     if not 0 <= start < score.seconds:
         raise DescantError(f"There is no music at {start:g} s: it lasts {score.seconds:.1f} s.")
     if not end >= start + 2 * TOGETHER_SECONDS:
@@ -338,8 +344,16 @@ def _in_time(score: Score, seconds: Seconds | None) -> tuple[Gap]:
     return (Gap(f"{start:g}-{end:g} s", first, stop, first, stop),)
 
 
+def _seconds(time: str | float) -> float:
+    """Of a number, or of a time as a player shows it: 1:10."""
+    minutes, colon, seconds = str(time).rpartition(":")
+    return float(seconds) + (60 * int(minutes) if colon else 0)
+
+
 def _as_it_plays(bounds: Bounds, nearby: TimedNotes, request: PianoRequest) -> Bounds:
-    """An instrument keeps its compass, and a line stays one, unless the request says otherwise."""
+    """A hand stays one hand. Unless the request says otherwise, so do a line and a compass."""
+    if bounds.hands and _is_one_hand(nearby):
+        bounds = replace(bounds, hands=1)
     if not (
         request.range or any(isinstance(x.measure, measures.MeanPitch) for x in request.features)
     ):
@@ -352,6 +366,12 @@ def _as_it_plays(bounds: Bounds, nearby: TimedNotes, request: PianoRequest) -> B
 
 def _is_line(notes: TimedNotes) -> bool:
     return bool((np.diff(notes.start, prepend=-1) > TOGETHER_SECONDS).mean() >= LINE_SHARE)
+
+
+def _is_one_hand(notes: TimedNotes) -> bool:
+    is_together = abs(notes.start[:, None] - notes.start) <= TOGETHER_SECONDS
+    is_far = abs(notes.pitch[:, None] - notes.pitch) > HAND_SPAN
+    return bool((is_together & is_far).any(1).mean() <= STRETCHED_SHARE)
 
 
 def _owners(new: TimedNotes, old: TimedNotes, parts: Ints) -> Ints:
