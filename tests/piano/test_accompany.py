@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +7,11 @@ import pytest
 import descant
 from descant import DescantError, DescantWarning
 from descant.analysis.chords import find_chords
+from descant.music.chords import Chord, ChordSpan
 from descant.music.notes import Notes
 from descant.music.score import Part, Score
+from descant.music.take import Take
+from descant.piano import search
 from descant.piano.rules import within_reach
 from descant.piano.tokens import PITCHES
 
@@ -59,6 +63,28 @@ def test_a_short_chart_starts_after_a_pickup_repeats_and_keeps_its_rests():
     with pytest.warns(DescantWarning, match="replace those on the Accompaniment track"):
         (again,) = descant.accompany(take, seed=2, search=False)
     assert [part.name for part in again.music.parts] == ["Tune", "Accompaniment"]
+
+
+def test_a_lead_sheets_held_chords_give_way_to_the_new_part(tmp_path):
+    chords = ChordSpan(0, 2 * BAR, Chord(0)), ChordSpan(2 * BAR, 4 * BAR, Chord(7))
+    Take(replace(tune(), chords=chords), 0, {}).save(sheet := tmp_path / "sheet.musicxml")
+    read = descant.read(sheet)
+    assert [part.name for part in read.parts[1:]] == ["Piano", "Bass"]
+    (take,) = descant.accompany(sheet, seed=1, search=False)
+    assert [part.name for part in take.music.parts[1:]] == ["Accompaniment"]
+    assert take.music.parts[0] == read.parts[0] and take.music.chords == read.chords
+
+    bass = replace(read.parts[2], notes=read.parts[2].notes[1:])
+    with pytest.warns(DescantWarning, match="taken as the melody"):
+        (take,) = descant.accompany(read.with_parts((*read.parts[:2], bass)), seed=1, search=False)
+    assert take.music.parts[1] == bass
+
+
+@pytest.mark.parametrize("steer", ["fewer-notes,double-notes,new-pitches", "few-onsets,lower"])
+def test_masks_know_that_time_runs_out(steer, monkeypatch):
+    monkeypatch.setattr(search, "BATCHES", (3,))
+    (take,) = descant.accompany(tune(), steer, chords="| C G | F C | G Am | G C |", seed=1)
+    assert not take.misses and take.music.parts[1].notes.start[-1] >= 3 * BAR
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from descant.analysis.tune import top_line
 from descant.errors import Advice, DescantError, blaming, warn
 from descant.files import PathLike
 from descant.formats import Music, add_part, as_score, parse_chart
+from descant.formats.accompaniment import accompany as with_band
 from descant.music.chords import ChordSpan, overlaid
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, TimedNotes
@@ -49,7 +50,7 @@ def accompany(
 ) -> list[Take]:
     """Play a piano part under `melody`, on a new track named Accompaniment.
 
-    melody: A path, a Score, a Song or a Take. All that is in it is kept.
+    melody: A path, a Score, a Song or a Take. All that is written in it is kept.
     steer: Features and styles by name, paths of controls, and tests of your own. Relative
         features compare with the melody's first 25 notes.
     chords: The chords to follow: a chart's path or its text, as in "| C | Am | F G | C |".
@@ -112,10 +113,12 @@ def _melody_of(score: Score, track: str | int | Sequence[str | int]) -> tuple[An
     with blaming("track"):
         if len(named := find_parts(score, track)) > 1:
             raise DescantError(f"That is {len(named)} parts. Give the melody's number alone.")
-    wanted = [score.parts[i] for i in named] or score.pitched_parts
+    wanted = [score.parts[i] for i in named]
+    where = part_names(score)[min(named)] if named else "It"
+    score = _without_stand_ins(score, wanted)
+    wanted = wanted or list(score.pitched_parts)
     wanted = [x for x in score.pitched_parts if x in wanted and x.name != ACCOMPANIMENT]
     if not wanted:
-        where = part_names(score)[min(named)] if named else "It"
         raise DescantError(
             f"{where} has no melody to accompany.", option="track" if named else None
         )
@@ -128,6 +131,15 @@ def _melody_of(score: Score, track: str | int | Sequence[str | int]) -> tuple[An
         warn(f"The new notes replace those on the {ACCOMPANIMENT} track.")
         analysis = replace(analysis, score=_with_accompaniment(analysis.score, Notes.of(())))
     return analysis, index
+
+
+def _without_stand_ins(score: Score, kept: Sequence[Part]) -> Score:
+    """Less the held chords and bass that reading gives a lead sheet, if they are still as read."""
+    if score.band != "piano":
+        return score
+    held = [(x.name, x.notes) for x in with_band(score.with_parts(()), score.chords).parts]
+    parts = [x for x in score.parts if x in kept or (x.name, x.notes) not in held]
+    return score if len(parts) == len(score.parts) else replace(score.with_parts(parts), band="")
 
 
 def _height(part: Part) -> float:
