@@ -24,12 +24,12 @@ _COSTS = {"pre-chorus": 0.2, "break": 1.2}  # in place of a section's
 
 def typed_chart(chords: Sequence[ChordSpan], grid: Grid, keys: Sequence[Key]) -> str:
     """A letter for each bar, the same where they start and end on the same chords of their key."""
-    starts, ends = grid.bar_ticks[:-1], grid.bar_ticks[1:]
-    at = np.searchsorted([x.start_tick for x in chords[1:]], np.c_[starts, ends - 1], "right")
+    edges = np.column_stack([grid.bar_ticks[:-1], grid.bar_ticks[1:] - 1])
+    at = np.searchsorted([x.start_tick for x in chords[1:]], edges, "right")
     letters: dict[object, str] = {}
     pairs = (
         tuple((chord := chords[i].chord) and chord.transposed(-key.tonic) for i in own)
-        for own, key in zip(at, keys, strict=True)
+        for own, key in zip(at.tolist(), keys, strict=True)
     )
     return "".join(letters.setdefault(bar, chr(len(letters))) for bar in pairs)
 
