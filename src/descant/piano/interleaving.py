@@ -160,7 +160,7 @@ class InterleavingState(DecodingState):
         stops = len(self.earlier) + self.counts
         lefts = self._notes_to_come(notes, stops) if is_final else self.size - self.counts - 1
         counts = np.minimum(stops, CHUNK_NOTES - 1 - lefts) if is_final else self.counts
-        goes_on, groups = ~self.is_done & (lefts < CHUNK_NOTES), []
+        goes_on, groups = ~self.is_done & (lefts < CHUNK_NOTES), list[tuple[Ints, Chunk, int]]()
         for count, left in set(zip(counts[goes_on].tolist(), lefts[goes_on].tolist(), strict=True)):
             rows = np.flatnonzero(goes_on & (counts == count) & (lefts == left))
             latest = notes[rows[:, None], stops[rows, None] + np.arange(-count, 0)]
@@ -250,7 +250,7 @@ class NewNotesOnly(Rule):
             closing = np.minimum(state.next.start, state.until[:, None]) + TOGETHER_SECONDS
             may_wait = (allowed & (state.partial(drawn).note.start > closing))[:, :END].any(1)
             self._may_pass = (may_wait | is_lost)[:, None]
-        return np.where(passes, may_wait[:, None], allowed)
+        return np.where(passes, np.reshape(may_wait, (-1, 1)), allowed)
 
     def logit_bias(self, drawn: Ints) -> Floats | None:
         bias = self.rule.logit_bias(drawn)
