@@ -13,7 +13,7 @@ from descant.analysis import Analysis
 from descant.evaluation.habits import habits
 from descant.formats import parse_chart
 from descant.music.song import Section, Song
-from descant.song.melody.constraints import ConstraintBuilder
+from descant.song.melody.constraints import SHAPES, ConstraintBuilder
 from descant.song.melody.generate import MelodyGenerator
 from descant.song.melody.tune import BackingFeatures
 from descant.song.plan import plan_song
@@ -51,6 +51,12 @@ def test_takes_differ_in_how_line_three_answers_line_one_and_in_their_peak():
     builders = [ConstraintBuilder(REGION, band, np.random.default_rng(x)) for x in range(100)]
     assert 0.2 < np.mean([builder._likeness(2) == 1 for builder in builders]) < 0.5
     assert 0.5 < np.mean([x.constraints(0).highest < x.range.highest for x in builders]) < 0.9
+
+
+def test_a_line_that_is_to_vary_another_never_copies_it(monkeypatch):
+    shapes = replace(SHAPES, answers=(1.0,), answer_likenesses=(0.95,))
+    monkeypatch.setattr("descant.song.melody.constraints.SHAPES", shapes)
+    assert habits(MelodyGenerator.load().write(REGION, 0)[0])["line 3 copies line 1"] == 0
 
 
 def test_no_rest_follows_a_word_that_leads_into_the_next():

@@ -178,8 +178,10 @@ class LineSampler:
         copied = known is not None and copies(known, self.notes, tune)
         missed = sum(not feature.holds(batch)[0] for feature in asked.features)
         unchanged = asked.avoided is not None and likeness(tune, asked.avoided) > _SAME_TUNE
+        is_copy = asked.followed is not None and likeness(tune, asked.followed) == 1
+        unvaried = is_copy and asked.likeness < 1
         open_ended = asked.ending is not None and not asked.ending.is_met(tune)
-        misses = 10 * copied + missed + 0.4 * (unchanged + open_ended)
+        misses = 10 * copied + missed + 0.4 * (unchanged + unvaried + open_ended)
         return Candidate(
             tune, misses, self.scorer.score(tune, asked, self.notes["pitch"]) + log_kept
         )
