@@ -5,12 +5,14 @@ from importlib.metadata import distribution
 import numpy as np
 import pytest
 import torch
+from torch.utils.data import DataLoader, Subset
 
 from descant.analysis import listening
 from descant.files import EXAMPLES
 from descant.training.corpora import recordings
 from descant.training.corpora.sources import Source
 from descant.training.corpora.store import write_corpus
+from descant.training.loop import Batches
 from descant.training.recipe import load_recipe
 from descant.training.tasks import build_task
 
@@ -32,3 +34,8 @@ def test_labels_fit_the_sound_through_every_variation(tmp_path, monkeypatch):
         pair = torch.stack([heard[..., kind].sigmoid(), batch[labels][..., kind]]).flatten(1)
         assert pair.corrcoef()[0, 1] > 0.6
     assert task(batch)["loss"].requires_grad
+
+    first = Subset(Batches(task, load_recipe("listener", changes), "train", slice(None)), [0])
+    (here,) = DataLoader(first, None)
+    (there,) = DataLoader(first, None, num_workers=1, multiprocessing_context="spawn")
+    assert all(torch.equal(here[key], there[key]) for key in here)

@@ -8,13 +8,20 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 from torch.utils.data import ConcatDataset, DataLoader, Subset
 from transformers import GPT2Config, GPT2LMHeadModel
 
+from descant.analysis import tagger
 from descant.files import RECIPES, WEIGHTS
 from descant.language import dictionary
 from descant.training.corpora import songs
+from descant.training.corpora.form import build_form_corpus
 from descant.training.corpora.lyrics import build_lyrics_corpus
 from descant.training.corpora.piano import build_piano_corpus
 from descant.training.corpora.pronunciations import build_pronunciation_corpus
-from descant.training.corpora.song_intake import training_song
+from descant.training.corpora.song_intake import (
+    PARTS,
+    build_parts_corpus,
+    build_song_corpus,
+    training_song,
+)
 from descant.training.corpora.store import SPLITS, Item, write_corpus
 from descant.training.loop import Batches
 from descant.training.recipe import load_recipe
@@ -41,6 +48,16 @@ def corpora(piano_files, tmp_path, monkeypatch):
     about |= {"has_words": True, "notes": 1}
     arrays = songs.song_arrays(training_song(whole_song()))
     write_corpus("corpora/songs", songs.KIND, [Item(about | {"split": x}, arrays) for x in SPLITS])
+    (sung := tmp_path / "sung").mkdir()
+    whole_song().save(sung / "sung.mid")
+    build_song_corpus([sung], sung / "songs", 1, {})
+    for name, kind, built in (
+        ("parts", PARTS, build_parts_corpus([sung], sung / "parts", 1, {})),
+        ("form", tagger.KIND, build_form_corpus(sung / "songs", [], None, sung / "form", 1, {})),
+    ):
+        one = built.item(0)
+        both = [Item(one.about | {"split": x}, one.arrays) for x in SPLITS]
+        write_corpus(f"corpora/{name}", kind, both)
     for number in range(30):
         lines = [f"It is {number + n * 30} to the sea" for n in range(4)]
         (tmp_path / f"song {number}.txt").write_text("\n".join(lines))
@@ -63,6 +80,8 @@ def batches_of(name):
     whole = load_recipe(name)
     changes = SMALLER.get(whole.task, {}) | {"training.batch": 2}
     changes |= {"model.lyrics": "./tiny"} if "lyrics" in whole.model else {}
+    if whole.task.startswith("melody") and "start" in whole.model:
+        changes["model.start"] = str(WEIGHTS)
     recipe = load_recipe(name, changes)
     return Batches(build_task(recipe), recipe, "train", slice(None))
 
@@ -70,6 +89,7 @@ def batches_of(name):
 def test_every_recipe_s_batches_are_the_same_from_a_spawned_worker():
     names = sorted(path.stem for path in RECIPES.glob("*.toml"))
     names = [name for name in names if load_recipe(name).task in TASKS]  # `tune` has no workers.
+    names.remove("listener")  # Its corpus needs FluidSynth, and its own test spawns a worker.
     firsts = ConcatDataset([Subset(batches_of(name), [0]) for name in names])
     spawned = DataLoader(firsts, None, num_workers=1, multiprocessing_context="spawn")
     for name, here, there in zip(names, DataLoader(firsts, None), spawned, strict=True):

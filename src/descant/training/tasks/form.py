@@ -14,11 +14,12 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from descant.analysis.tagger import IS_SUNG, KIND, REACHES, network, network_inputs
+from descant.errors import DescantError
 from descant.music.sections import KINDS
 from descant.nn.weights import halved, save_weights, weights_path
 from descant.settings import settings
 from descant.training.corpora.form import LABELS, NEAR_START, START, UNKNOWN
-from descant.training.corpora.store import SPLITS, Corpus, Item, Split
+from descant.training.corpora.store import Corpus, Item, Split
 from descant.training.recipe import Recipe
 from descant.training.tasks import Task
 
@@ -54,12 +55,14 @@ class FormTask(Task):
             self.layers[f"out{block}"] = nn.Linear(shape.hidden, shape.width)
         self.layers["output"] = nn.Linear(shape.width, len(KINDS) + 1 + len(LABELS))
         self.lengths = np.diff(self.corpus.starts["cues"])
-        self.chances = {split: self._chances(split) for split in SPLITS}
+        self.chances = {split: self._chances(split) for split in ("train", "validation")}
 
     def _chances(self, split: Split) -> np.ndarray:
         labels = [x["labels"] if x["split"] == split else "" for x in self.corpus.abouts]
         counts = Counter(labels)
         chances = np.array([self.data.shares.get(name, 0) / counts[name] for name in labels])
+        if not chances.any():
+            raise DescantError(f"The corpus has no {split} songs. Build it from more files.")
         return chances / chances.sum()
 
     def batch(self, split: Split, size: int, rng: np.random.Generator) -> dict[str, np.ndarray]:
