@@ -80,7 +80,9 @@ def test_a_lead_sheets_held_chords_give_way_to_the_new_part(tmp_path):
     assert take.music.parts[1] == bass
 
 
-@pytest.mark.parametrize("steer", ["fewer-notes,double-notes,new-pitches", "few-onsets,lower"])
+@pytest.mark.parametrize(
+    "steer", ["fewer-notes,double-notes,new-pitches", "few-onsets,lower,sharp-dissonance"]
+)
 def test_masks_know_that_time_runs_out(steer, monkeypatch):
     monkeypatch.setattr(search, "BATCHES", (3,))
     (take,) = descant.accompany(tune(), steer, chords="| C G | F C | G Am | G C |", seed=1)

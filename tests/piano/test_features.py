@@ -10,6 +10,7 @@ from descant.piano import tokens
 from descant.piano.chunk import Chunk, PartialChunk
 from descant.piano.features import FEATURES, JointMask, holding
 from descant.piano.request import PianoRequest, split_steer
+from descant.piano.rules import unblurred
 
 
 def request(steer):
@@ -132,6 +133,12 @@ def test_fast_block_chords_leave_less_time_to_wait():
         return start[np.all([x for x in masks if x is not None], 0)].max()
 
     assert longest_wait("many-onsets,block-chords") < 0.7 < longest_wait("many-onsets")
+
+
+def test_a_note_is_let_go_where_a_later_one_clashes_with_it():
+    start, pitch = np.array([0, 0, 0, 1, 1.02]), np.array([48, 52, 55, 57, 58])
+    notes = TimedNotes(start, start + 2, pitch, pitch)
+    assert unblurred(notes).end.tolist() == [1.02, 1.02, 1, 3, 3.02]
 
 
 def test_tokens_decode_to_the_notes_that_were_encoded():

@@ -59,7 +59,7 @@ class PianoFeature(Feature[Chunk, PartialChunk]):
 
 SOFTEST, LOUDEST, CONTRAST = measures.Softest(), measures.Loudest(), measures.Contrast()
 ATTACK_RATE, NOTE_RATE = Rate(of_attacks=True), Rate(of_attacks=False)
-MEAN_PITCH = measures.MeanPitch()
+MEAN_PITCH, SHARP_SECONDS = measures.MeanPitch(), measures.SharpSeconds()
 
 # fmt: off
 ABSOLUTE: tuple[PianoFeature, ...] = (
@@ -74,7 +74,7 @@ ABSOLUTE: tuple[PianoFeature, ...] = (
     PianoFeature("consonant", "no seconds, sevenths or tritones sound together",
                  measures.Dissonances(), "<=", 0),
     PianoFeature("sharp-dissonance", "a minor second or major seventh is held for 1.5 s",
-                 measures.SharpSeconds(), ">=", 1.5),
+                 SHARP_SECONDS, ">=", 1.5),
     PianoFeature("melody-only", "no notes overlap",
                  measures.Overlaps(), "<=", 0),
     PianoFeature("few-onsets", "fewer than 2.5 attacks a second",
@@ -115,6 +115,7 @@ RELATIVE: tuple[PianoFeature, ...] = (
 FEATURES = {feature.name: feature for feature in ABSOLUTE + RELATIVE}
 MET_BY_BLIPS = FEATURES["melody-only"], FEATURES["consonant"]  # notes too short to overlap
 BLOCKS = FEATURES["block-chords"]
+HELD = FEATURES["sharp-dissonance"]  # the one feature that takes a certain time
 
 # A style has no test: it is whatever its examples have in common.
 STYLES = {
@@ -271,6 +272,22 @@ def _scale_has_new_pitches(features: Sequence[PianoFeature], place: Chunk, class
     unused = (classes_of(place.keyboard) & ~used)[..., None, :] & MAJOR_SCALES
     fitting = (classes[..., None, :] <= MAJOR_SCALES).all(-1)
     return np.asarray((fitting & (unused.sum(-1) >= FEATURES["new-pitches"].target(place))).any(-1))
+
+
+@dataclass
+class SharpInTime(Rule):
+    """As time runs out, strikes a sharp dissonance against any note that will ring long enough."""
+
+    partial: Callable[[Ints], PartialChunk]
+
+    def allowed(self, drawn: Ints) -> Bools | None:
+        if drawn.shape[1] != PITCH or not SHARP_SECONDS.is_due(partial := self.partial(drawn)):
+            return None
+        notes, note = partial.so_far.notes, partial.note
+        rings = HELD.passes(notes.end - note.start, HELD.threshold)
+        is_sharp = SHARP_SECONDS.intervals[(notes.pitch[..., None] - note.pitch) % 12]
+        is_free = HELD.holds(partial.so_far) | ~rings.any(1)
+        return np.asarray((rings[..., None] & is_sharp).any(1) | is_free[:, None])
 
 
 @dataclass

@@ -21,7 +21,7 @@ from descant.music.score import Event, Score
 from descant.music.take import SECTIONS, Span, Take
 from descant.piano import measures
 from descant.piano.chunk import TOGETHER_SECONDS
-from descant.piano.features import FEATURES
+from descant.piano.features import HELD
 from descant.piano.generate import load_searches
 from descant.piano.piece import Piece, as_kept, judged, recorded_sections, summary
 from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after, settled_grid
@@ -36,7 +36,6 @@ LINE_SHARE = 0.95  # of a part's notes are struck alone, if it is a single line
 STRETCHED_SHARE = (
     0.15  # of one hand's notes may be struck with another past an octave, as in tenths
 )
-HELD = FEATURES["sharp-dissonance"]  # the one feature that takes a certain time
 _OF_CHORDS = measures.ChordShare | measures.SharpSeconds | measures.Overlaps | measures.Dissonances
 
 Bars = str | int | Iterable[str | int]

@@ -102,7 +102,8 @@ class Dissonances(PianoMeasure):
         sounding = notes.end - partial.note.start > TOGETHER_SECONDS
         against = self.intervals[(notes.pitch[..., None] - np.arange(12)) % 12]
         clashes = (sounding[..., None] & against).sum(1)[:, partial.note.pitch[0] % 12]
-        return _growing(self.of(partial.so_far)[:, None] + clashes, partial)
+        # Earlier clashes may yet be mended, by letting a note go.
+        return clashes, _growing(self.of(partial.so_far)[:, None] + clashes, partial)[1]
 
 
 class SharpSeconds(PianoMeasure):
@@ -110,6 +111,7 @@ class SharpSeconds(PianoMeasure):
 
     field, helped_by, fewest_notes = DURATION, (SHIFT, PITCH), 2
     intervals = np.isin(np.arange(12), [1, 11])
+    last_notes = 6
 
     def of(self, chunk: Chunk) -> Floats:
         shared, interval = chunk.pairs
@@ -120,7 +122,12 @@ class SharpSeconds(PianoMeasure):
         sharp = self.intervals[(notes.pitch - note.pitch) % 12]
         until = np.where(sharp, notes.end, -np.inf).max(-1, initial=-np.inf, keepdims=True)
         shared = np.minimum(until, note.end) - note.start
-        return _growing(np.maximum(self.of(partial.so_far)[:, None], shared), partial)
+        value = np.maximum(self.of(partial.so_far)[:, None], shared)
+        return (value, value) if self.is_due(partial) else _growing(value, partial)
+
+    def is_due(self, partial: PartialChunk) -> bool:
+        """Whether time is running out, so that a later chance can't be counted on."""
+        return partial.until is not None and partial.left <= self.last_notes
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """Decoding rules that keep the piano playable and musical, whatever features are asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -12,6 +12,7 @@ from descant.piano import tokens
 from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
 from descant.piano.closing import LastChord
 from descant.piano.decoding import DecodingState
+from descant.piano.measures import Dissonances
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SHIFT, SIZES
 
@@ -38,6 +39,17 @@ def within_reach(down: Floats, hands: int) -> Bools:
         keys.sort()
         keys[(keys <= keys[..., :1] + HAND_SPAN) & (np.arange(keys.shape[-1]) < FINGERS)] = np.inf
     return np.isinf(keys).all(-1) & (down[..., None] != PITCHES).all(1)
+
+
+def unblurred(notes: TimedNotes) -> TimedNotes:
+    """Each note let go where a later one clashes with it, as at a change of pedal."""
+    end = notes.end.copy()
+    for lag in range(1, CHUNK_NOTES):
+        early, late = notes[:-lag], notes[lag:]
+        clashes = Dissonances.intervals[(early.pitch - late.pitch) % 12]
+        is_cut = clashes & (late.start - early.start >= SHORTEST_HEARD)
+        end[:-lag] = np.minimum(end[:-lag], np.where(is_cut, late.start, np.inf))
+    return replace(notes, end=end)
 
 
 @dataclass

@@ -19,7 +19,15 @@ from descant.piano.chunk import CHUNK_NOTES
 from descant.piano.closing import CHORD_CANDIDATES, Cadence, LastChord, closed
 from descant.piano.decoding import DecodingState, Playable, SteeredModel
 from descant.piano.dynamics import eased
-from descant.piano.features import FEATURES, MET_BY_BLIPS, JointMask, holding, least_attack_rate
+from descant.piano.features import (
+    FEATURES,
+    HELD,
+    MET_BY_BLIPS,
+    JointMask,
+    SharpInTime,
+    holding,
+    least_attack_rate,
+)
 from descant.piano.interleaving import (
     ByCount,
     ChordBias,
@@ -41,6 +49,7 @@ from descant.piano.rules import (
     RepetitionPenalty,
     SingleLine,
     TwoHands,
+    unblurred,
 )
 from descant.piano.scoring import (
     REMEMBERED_NOTES,
@@ -259,6 +268,7 @@ class ChunkSearch:
         features = self.request.features if self.searching else ()
         masks: list[Callable[..., Rule]] = [partial(JointMask, features)]
         masks += [partial(FeatureMask, feature) for feature in features]
+        masks += [SharpInTime] * (HELD in features)
         line: list[Rule] = [Audible()] * any(x in MET_BY_BLIPS for x in features)
         if FEATURES["melody-only"] in features:
             line = [SingleLine(least_attack_rate(features, state.chunk)[:, None])]
@@ -277,6 +287,9 @@ class ChunkSearch:
         self, region: Region, drawn: TimedNotes, weight: float, is_retry: bool
     ) -> Candidate[Region]:
         longer, before = region.extended(drawn), region.before
+        if self.searching and FEATURES["consonant"] in self.request.features:
+            is_clean = "consonant" not in self.request.misses(region.prime, longer.notes)
+            longer = longer if is_clean else replace(longer, notes=unblurred(longer.notes))
         # New notes can cut earlier ones short, so the two chunks before are checked again.
         recent = slice(max(len(region.notes) - 2 * CHUNK_NOTES, 0), None)
         misses: float = sum(self.request.misses(region.prime, longer.notes[recent]).values())
