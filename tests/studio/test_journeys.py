@@ -322,7 +322,8 @@ def test_a_refused_correction_is_what_undo_takes_back_and_goes_through_once_it_c
 def test_a_typed_tempo_is_played_and_undone(page):
     page.get_by_label("Words or chords").fill(CHORDS)
     button(page, "Start the song").click()
-    page.locator("#tempo").fill("60")
+    page.locator("#tempo").press("ControlOrMeta+a")  # Firefox's driver can't fill a number.
+    page.keyboard.type("60")
     edit(page, lambda: page.keyboard.press("Enter"), "the change of tempo")
     assert descant.read(download(page, "MIDI").path()).tempo.tempos[0].bpm == pytest.approx(60)
     page.locator("#undo").click()
