@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy.signal import find_peaks
 from torch import Tensor
 
 from descant.analysis import listening
 from descant.analysis.listening.model import Listener
 from descant.analysis.listening.spectrograms import BINS_A_SEMITONE, FLOOR_DB, FRAMES_A_STEP
-from descant.arrays import Floats
+from descant.arrays import Bools, Floats
 from descant.training.corpora.recordings import KIND, LEVELS_A_DB
 from descant.training.corpora.store import SPLITS, Corpus, Split
 from descant.training.recipe import Recipe
@@ -21,6 +22,8 @@ from descant.training.tasks import Task
 _STEPS = 200  # of an example: 16 seconds
 _EVENT_WEIGHTS = (4.0, 6.0, 0.5, 0.5, 0.5, 0.5, 0.5, 0.5, 0.4)
 _ROLE_WEIGHTS = (0.7, 1.0, 1.5, 1.5)
+_WALTZED_SHARE = 0.15  # of the examples, since few songs are in triple time
+_LEAD_FRAMES = 3  # A cut comes this long before a beat, to spare its attack.
 
 
 class ListenerTask(Task):
@@ -63,8 +66,12 @@ def _varied(clip: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[st
     """Part of a clip, at another and perhaps a drifting tempo, in another key and tone."""
     drift = np.linspace(-1, 1, _STEPS * FRAMES_A_STEP) * rng.normal(0, 0.03) * rng.integers(2)
     frames = np.cumsum(np.exp(rng.uniform(-0.15, 0.25) + drift))
-    frames += max(rng.uniform(-50, len(clip["mel"]) - frames[-1] - 4), 0)
-    steps = (frames.reshape(_STEPS, -1).mean(axis=1) - (FRAMES_A_STEP - 1) / 2) / FRAMES_A_STEP
+    kept = np.arange(len(clip["mel"]))
+    if rng.random() < _WALTZED_SHARE:
+        kept = np.flatnonzero(_in_three(clip["events"], int(rng.integers(2, 4))))
+    frames += max(rng.uniform(-50, len(kept) - frames[-1] - 4), 0)
+    frames = kept[frames.astype(int).clip(max=len(kept) - 1)] + frames % 1
+    steps = (frames[FRAMES_A_STEP // 2 :: FRAMES_A_STEP] - FRAMES_A_STEP // 2) / FRAMES_A_STEP
     shift, gain = int(rng.integers(-3, 4)), rng.normal(0, 4)
     wash_db = rng.uniform(-30, 0)  # Real mixes are denser, with cymbals, distortion and noise.
 
@@ -82,6 +89,17 @@ def _varied(clip: Mapping[str, np.ndarray], rng: np.random.Generator) -> dict[st
         "events": _at(clip["events"], frames) / 255,
         "roles": np.roll(_at(clip["roles"], steps), shift, axis=1) / 255,
     }
+
+
+def _in_three(events: np.ndarray, dropped: int) -> Bools:
+    """The frames that remain when each bar of four beats loses one, counted from 0."""
+    beats = find_peaks(events[:, listening.BEAT], 128)[0]
+    lines = np.flatnonzero(events[beats, listening.DOWNBEAT] >= 128)
+    is_kept = np.ones(len(events), bool)
+    if len(lines) > 1 and (np.diff(lines) == 4).all():
+        for beat in range((lines[0] + dropped) % 4, len(beats) - 1, 4):
+            is_kept[max(beats[beat] - _LEAD_FRAMES, 0) : beats[beat + 1] - _LEAD_FRAMES] = False
+    return is_kept
 
 
 def _at(rows: np.ndarray, places: Floats) -> Floats:
