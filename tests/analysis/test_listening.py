@@ -19,6 +19,7 @@ from descant.audio.band import play
 from descant.audio.files import RATE, backing_samples, read_recording
 from descant.audio.voice.phrases import phrases_of
 from descant.evaluation.humming import hum
+from descant.files import EXAMPLES
 from descant.formats import as_backing, as_score, parse_chart
 from descant.formats.audio import read_samples
 from descant.formats.midi.writer import midi_bytes
@@ -82,7 +83,7 @@ def test_an_offset_keeps_the_meter_and_a_typed_meter_is_obeyed(run, beat):
         assert analyze(beat, offset=LATE_SECONDS + beats * 60 / BPM).meter == "4/4"
     report = json.loads(run("analyze", beat, "--meter", "3/4", "--key", "Em", "--json")[1])
     assert (report["meter"], report["key"]) == ("3/4", "E minor")
-    with pytest.raises(DescantError, match="4/4 or 3/4"):
+    with pytest.raises(DescantError, match="4/4, 3/4 or 6/8"):
         analyze(beat, meter="5/4")
 
 
@@ -94,7 +95,7 @@ def pulses(seconds, frames=3000):
 @pytest.mark.parametrize(("first", "meter", "slowing"), [(0, 4, 0), (0.12, 3, 0), (1.3, 4, 4e-4)])
 def test_the_tempo_map_puts_each_bar_line_on_its_second(first, meter, slowing):
     seconds = first + 0.5 * np.arange(130) + slowing * np.arange(130) ** 2
-    beats = Beats.of(pulses(seconds), pulses(seconds[::meter]), np.ones(3000))
+    beats = Beats.of(pulses(seconds), pulses(seconds[::meter]), pulses(seconds), np.ones(3000))
     score = descant.Score((), beats.tempo, beats.meters, closing_tick=480 * 100)
     assert beats.is_steady == (not slowing) and beats.meters[-1].numerator == meter
     lines = bar_seconds(score)[1:]
@@ -102,9 +103,40 @@ def test_the_tempo_map_puts_each_bar_line_on_its_second(first, meter, slowing):
     assert max(tempo.bpm for tempo in beats.tempo.tempos) <= 300
 
 
+@pytest.mark.parametrize(
+    ("parts", "typed", "meter", "bpm"),
+    [(3, {}, (6, 8), 90), (2, {}, (4, 4), 60), (2, {"bpm": 90, "meter": 2}, (6, 8), 90)],
+)
+def test_bars_of_two_beats_are_in_six_eight_if_the_beats_are_in_thirds(parts, typed, meter, bpm):
+    seconds = 0.3 + np.arange(60.0)
+    onsets = pulses(0.3 + np.arange(60 * parts) / parts)
+    beats = Beats.of(pulses(seconds), pulses(seconds[1::2]), onsets, np.ones(3000), **typed)
+    score = descant.Score((), beats.tempo, beats.meters, closing_tick=480 * 50)
+    assert (beats.meters[-1].numerator, beats.meters[-1].denominator) == meter
+    assert beats.tempo.tempos[-1].bpm == pytest.approx(bpm, abs=0.01)
+    assert abs(bar_seconds(score)[1:, None] - seconds[1::2]).min(axis=1).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("name", "meters", "bpm"),
+    # The waltz's bass halves the bar, so either of the meters of six eighths is a fair reading.
+    [("waltz.txt", {"3/4", "6/8"}, 138), ("ballad.txt", {"6/8"}, 84)],
+)
+def test_triple_time_is_heard_and_sung_over(tmp_path, name, meters, bpm):
+    played = splice(as_backing(EXAMPLES / name), [range(20)])
+    soundfile.write(path := tmp_path / "a.wav", play(played), RATE)
+    heard = as_backing(path)
+    report = analyze(heard)
+    assert report.meter in meters and report.bpm == pytest.approx(bpm, abs=0.2)
+    assert bar_seconds(heard)[:20] == pytest.approx(bar_seconds(played)[:20], abs=0.04)
+    descant.write_song(heard, lyrics=WORDS, seed=1)[0].music.save(tmp_path / "a.mid")
+    assert analyze(tmp_path / "a.mid").meter == report.meter
+
+
 def test_a_file_cut_to_whole_bars_starts_on_a_bar_line():
     off_beats = 0.25 + 0.5 * np.arange(16)
-    beats = Beats.of(pulses(off_beats, 400), pulses(off_beats[2::4], 400), np.ones(400))
+    struck = pulses(off_beats, 400)
+    beats = Beats.of(struck, pulses(off_beats[2::4], 400), struck, np.ones(400))
     assert beats.seconds[beats.places == 0] == pytest.approx([0, 2, 4, 6, 8], abs=0.01)
 
 

@@ -20,6 +20,7 @@ _CANDIDATES = tuple(Chord(root, quality) for quality in _RARITY for root in rang
 _BASS_WEIGHT = 0.2
 _FOREIGN_COST = 0.1
 _CHANGE_COSTS = (0.03, 0.1, 0.25)  # on a bar line, in the middle of a bar, on another beat
+_HEARD_CHANGES = 2.0  # times those costs in a recording, where stray notes come and go
 _THIN = 2.3  # notes at once, on average: a tune over a single line, played legato
 _LEAPS = (3, 4, 7, 10, 12, 14, 15, 16, 19, 22, 24, 27, 28)  # semitones up to notes of its chord
 _RINGING = 0.25  # the share of a beat of an arpeggio that is heard as the whole figure
@@ -89,7 +90,7 @@ def _change_costs(score: Score) -> Floats:
     even = np.diff(lines) % 2 == 0
     costs[(lines[:-1] + lines[1:])[even] // 2] = _CHANGE_COSTS[1]
     costs[lines[:-1]] = _CHANGE_COSTS[0]
-    return costs
+    return costs * _HEARD_CHANGES if score.recording else costs
 
 
 def _over(chord: Chord, bass: Floats) -> Chord:

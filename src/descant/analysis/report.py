@@ -110,7 +110,7 @@ def analyze(
         sections: Overrides the form that is found, as in `"chorus=13-20"`.
         bpm: A recording's tempo, where it is misheard.
         offset: The second of any of a recording's bar lines, where those are misheard.
-        meter: A recording's, `"4/4"` or `"3/4"`, where it is misheard.
+        meter: A recording's, `"4/4"`, `"3/4"` or `"6/8"`, where it is misheard.
         key: Overrides the key that is found, as in `"F#m"`.
     """
     from descant.formats import as_backing

@@ -65,7 +65,7 @@ LyricsModel = Annotated[
 ]
 Explicit = Annotated[bool, Option("--explicit", help="Let the lyrics model swear.")]
 Bpm = Annotated[float | None, Option(help="An audio file's tempo, if it is misheard.")]
-Meter = Annotated[str | None, Option(help="An audio file's meter, if it is misheard: 4/4 or 3/4.")]
+Meter = Annotated[str | None, Option(help="An audio file's meter, if misheard: 4/4, 3/4, 6/8.")]
 BarLine = Annotated[
     float | None, Option(help="The second of a bar line in an audio file, if they are misheard.")
 ]

@@ -30,7 +30,7 @@ def hear(path: PathLike, bpm: float | None, offset: float | None, meter: str | N
     with blaming("bpm"):
         bpm = bpm if bpm is None else checked_bpm(bpm)
     if meter and meter not in METERS:
-        cause = f"A recording's meter is 4/4 or 3/4, not {meter!r}. For 6/8, give 3/4."
+        cause = f"A recording's meter is 4/4, 3/4 or 6/8, not {meter!r}."
         raise DescantError(cause, option="meter")
     mono = read_samples(path, RATE, limit=limits.HEARD_SECONDS)
     heard = Hearing.of(mono, str(path), bpm, offset, METERS.get(meter or ""))

@@ -194,7 +194,7 @@ class NewSongRequest(SongRequest):
         tempo: Quarter notes a minute to bring it to first.
         bpm: An audio file's tempo, where it is misheard.
         offset: The second of any of an audio file's bar lines, where those are misheard.
-        meter: An audio file's, `"4/4"` or `"3/4"`, where it is misheard.
+        meter: An audio file's, `"4/4"`, `"3/4"` or `"6/8"`, where it is misheard.
         harmony: Voices to add, as `harmonize` does: `"above"`, `"below"` or `"descant"`; or for
             one section, as in `"chorus=above"`. Give several as a list.
     """

@@ -17,12 +17,13 @@ from descant.arrays import Floats, Ints, best_labels
 from descant.music.time import Meter, Tempo, TempoMap
 
 QUARTER_TICKS = 480
-METERS = {"4/4": 4, "3/4": 3}
+METERS = {"4/4": 4, "3/4": 3, "6/8": 2}  # beats in a bar
 
+_COMPOUND = METERS["6/8"]
 _PERIODS = np.geomspace(60 / 210, 60 / 50, 140) / FRAME_SECONDS
 _WINDOW_FRAMES = 300  # over which a tempo is taken to hold, while the period is sought
 _EVEN_ODDS = 0.4  # the probability at which a beat neither gains nor costs
-_USUAL_BPM, _UNUSUAL_COST = 115, 6.0  # a window, an octave away
+_USUAL_BPM, _UNUSUAL_COST = 115, 3.0  # a window, an octave away
 _HASTE_COST, _DRIFT_COST = 600.0, 8.0
 _TYPED_SLACK = 0.04  # of a tempo that the user names
 _STEADY_SHARE = 0.85  # of the followed beats, by probability, which one tempo must explain
@@ -31,7 +32,8 @@ _CLEAR = 0.3  # the mean probability of beats that can be followed
 _CLEAR_DRIFTING = 0.5  # A tempo that may drift can catch many onsets by chance.
 _SMOOTHING = 4.0
 _ODD_BAR_COST = 36.0
-_TRIPLE_TIME_COST = 0.05  # a beat
+_METER_COSTS = {4: 0.0, 3: 0.05, _COMPOUND: 0.05}  # a beat
+_THIRDS_MARGIN = 0.05  # of an onset's probability
 _EARLIEST_SECONDS = -0.03
 _BOUNCED_SECONDS = 0.02  # A beat this near the start is on it, as in a bounce from a DAW.
 _LOOP_BEATS = np.array([8, 16, 32])
@@ -41,29 +43,34 @@ _SHORTEST_BEAT_SECONDS = 0.2  # DAWs refuse tempos much above 300
 
 @dataclass(frozen=True, eq=False)
 class Beats:
-    """Quarter notes through a whole recording. The first is at about 0 s, and opens a bar."""
+    """The beats of a whole recording. The first is at about 0 s, and opens a bar."""
 
     seconds: Floats
     places: Ints  # of each in its bar, from 0
     clarity: float  # the mean probability of those under which there is sound
     is_steady: bool
+    beat_ticks: int  # a quarter note, or a dotted one in 6/8
 
     @classmethod
     def of(
         cls,
         beat: Floats,
         downbeat: Floats,
+        onset: Floats,
         sounding: Floats,
         bpm: float | None = None,
         offset: float | None = None,
         meter: int | None = None,
     ) -> Self:
         """From each frame's values; and the user's tempo, second of a bar line and beats a bar."""
-        typed = 60 / bpm / FRAME_SECONDS if bpm else None
+        typed = 60 / bpm / FRAME_SECONDS * _ticks(meter) / QUARTER_TICKS if bpm else None
         if typed and offset is not None:
             frames, is_steady = _every(typed, offset / FRAME_SECONDS, len(beat)), True
         else:
-            frames, is_steady = _beat_frames(beat, typed)
+            frames, is_steady = _beat_frames(beat, typed, typed or _period(beat, downbeat, meter))
+        if not bpm and any(_is_in_thirds(onset, frames[first::2]) for first in (0, 1)):
+            # Every other beat falls between the eighths of a slow compound time.
+            frames, is_steady = _beat_frames(beat, None, 2 * float(np.median(np.diff(frames))))
         clarity = _at(beat, frames) @ _at(sounding, frames) / max(_at(sounding, frames).sum(), 1)
         seconds = frames * FRAME_SECONDS
         if is_steady and offset is None:
@@ -75,11 +82,13 @@ class Beats:
             seconds -= seconds[0]
         frames = seconds / FRAME_SECONDS
         line = None if offset is None else int(abs(seconds - offset).argmin())
-        places = _places(_at(beat, frames), _at(downbeat, frames), line, meter)
+        meters = [meter] if meter else [4, 3]
+        if not (meter or bpm) and _is_in_thirds(onset, frames):
+            meters.append(_COMPOUND)
+        meter, places = _places(_at(beat, frames), _at(downbeat, frames), line, meters)
         if seconds[0] >= _SHORTEST_BEAT_SECONDS:
-            before = (places[0] - 1) % (places.max() + 1)
-            seconds, places = np.append(0, seconds), np.append(before, places)
-        return cls(seconds, places, float(clarity), is_steady)
+            seconds, places = np.append(0, seconds), np.append((places[0] - 1) % meter, places)
+        return cls(seconds, places, float(clarity), is_steady, _ticks(meter))
 
     @property
     def is_clear(self) -> bool:
@@ -92,11 +101,12 @@ class Beats:
     @property
     def tempo(self) -> TempoMap:
         """Its seconds are the recording's. The first sixteenth makes up for a late first beat."""
-        lengths = np.rint(np.diff(self.seconds) * 1e6).astype(int).tolist()
+        quarters = np.diff(self.seconds) * QUARTER_TICKS / self.beat_ticks
+        lengths = np.rint(quarters * 1e6).astype(int).tolist()
         tempos = [Tempo(0, lengths[0] + round(4e6 * self.late_seconds))]
         for beat, length in enumerate(lengths):
             if abs(length - tempos[-1].microseconds) > 1:
-                tempos.append(Tempo(beat * QUARTER_TICKS or QUARTER_TICKS // 4, length))
+                tempos.append(Tempo(beat * self.beat_ticks or QUARTER_TICKS // 4, length))
         return TempoMap(QUARTER_TICKS, tuple(tempos))
 
     @property
@@ -104,20 +114,29 @@ class Beats:
         lines = np.union1d(0, np.flatnonzero(self.places == 0)).tolist()
         counts = [*np.diff(lines).tolist(), int(self.places.max()) + 1]
         changes = zip(lines, counts, [0, *counts], strict=False)
-        return tuple(Meter(at * QUARTER_TICKS, now) for at, now, was in changes if now != was)
+        parts, unit = (1, 4) if self.beat_ticks == QUARTER_TICKS else (3, 8)
+        return tuple(
+            Meter(at * self.beat_ticks, now * parts, unit) for at, now, was in changes if now != was
+        )
 
     def ticks(self, seconds: Floats) -> Floats:
-        return np.interp(seconds, self.seconds, QUARTER_TICKS * np.arange(len(self.seconds)))
+        return np.interp(seconds, self.seconds, self.beat_ticks * np.arange(len(self.seconds)))
 
     def at(self, ticks: Ints) -> Floats:
-        return np.interp(ticks, QUARTER_TICKS * np.arange(len(self.seconds)), self.seconds)
+        return np.interp(ticks, self.beat_ticks * np.arange(len(self.seconds)), self.seconds)
 
 
-def _beat_frames(beat: Floats, typed: float | None) -> tuple[Floats, bool]:
+def _ticks(meter: int | None) -> int:
+    return QUARTER_TICKS * 3 // 2 if meter == _COMPOUND else QUARTER_TICKS
+
+
+def _gain(chances: Floats) -> Floats:
+    return np.log((chances + 0.02) / _EVEN_ODDS)
+
+
+def _beat_frames(beat: Floats, typed: float | None, period: float) -> tuple[Floats, bool]:
     """The beats, and whether they keep one tempo. `typed` is the user's period, in frames."""
-    gain = np.log((beat + 0.02) / _EVEN_ODDS)
-    period = typed or _period(gain)
-    followed = follow_beats(gain, period, _HASTE_COST, _DRIFT_COST * (20 if typed else 1))
+    followed = follow_beats(_gain(beat), period, _HASTE_COST, _DRIFT_COST * (20 if typed else 1))
     drifting = _smoothed(beat, followed[(followed >= 0) & (followed < len(beat))])
     steady = _steady(beat, typed or float(np.median(np.diff(drifting))), typed)
     is_near = not typed or abs(np.median(np.diff(drifting)) / typed - 1) < _TYPED_SLACK
@@ -132,17 +151,32 @@ def _beat_frames(beat: Floats, typed: float | None) -> tuple[Floats, bool]:
     return (steady if is_steady else drifting), bool(is_steady)
 
 
-def _period(gain: Floats) -> float:
-    """The one whose best phase in each window gains most, less a cost for an unusual tempo."""
+def _period(beat: Floats, downbeat: Floats, meter: int | None) -> float:
+    """The one whose beats and bars gain most, less a cost for an unusual tempo."""
+    downbeat = _gain(downbeat)
+    bars = [_recurring(downbeat, x * _PERIODS) for x in ([meter] if meter else METERS.values())]
+    octaves = np.log2(60 / _USUAL_BPM / FRAME_SECONDS / _PERIODS)
+    totals = _recurring(_gain(beat), _PERIODS) + np.max(bars, axis=0)
+    return float(_PERIODS[np.argmax(totals - _UNUSUAL_COST * octaves**2)])
+
+
+def _recurring(gain: Floats, periods: Floats) -> Floats:
+    """What each period gains in the average window, at its best phase there."""
     window, place = np.divmod(np.arange(len(gain)), _WINDOW_FRAMES)
     totals = []
-    for period in _PERIODS:
+    for period in periods:
         phases = round(period)
         cells = window * phases + (place / period % 1 * phases).astype(int)
         gains = np.bincount(cells, gain, (window[-1] + 1) * phases).reshape(-1, phases)
         totals.append(gains.max(axis=1).clip(min=-2).mean())
-    octaves = np.log2(60 / _USUAL_BPM / FRAME_SECONDS / _PERIODS)
-    return float(_PERIODS[np.argmax(totals - _UNUSUAL_COST * octaves**2)])
+    return np.array(totals)
+
+
+def _is_in_thirds(onset: Floats, frames: Floats) -> bool:
+    """Whether more is struck at the beats' thirds than at their halves."""
+    places = frames[:-1] + np.outer([1 / 3, 1 / 2, 2 / 3], np.diff(frames))
+    first, half, second = _at(onset, places).sum(axis=1)
+    return bool((first + second) / 2 > half + _THIRDS_MARGIN * len(frames))
 
 
 def _steady(beat: Floats, near: float, typed: float | None) -> Floats:
@@ -213,19 +247,21 @@ def _throughout(seconds: Floats, end: float) -> Floats:
     return seconds[(seconds >= _EARLIEST_SECONDS) & (seconds < end + last / 2)]
 
 
-def _places(beat: Floats, downbeat: Floats, line: int | None, typed: int | None) -> Ints:
-    """Each beat's place in a bar of four or three. One may be cut short, at a cost.
+def _places(
+    beat: Floats, downbeat: Floats, line: int | None, meters: list[int]
+) -> tuple[int, Ints]:
+    """The likeliest meter, and each beat's place in its bar. One may be cut short, at a cost.
 
     Where a bar `line` is known, the bars are counted evenly from it, in the same meter.
     """
     share = ((downbeat + 0.02) / (np.maximum(beat, downbeat) + 0.08)).clip(0.02, 0.95)
     count, choices = np.arange(len(beat)), []
-    for meter in [typed] if typed else METERS.values():
+    for meter in meters:
         places = (count[:, None] + np.arange(meter)) % meter
         fit = np.log(np.where(places == 0, share[:, None], 1 - share[:, None]))
         shifts = best_labels(fit, _ODD_BAR_COST)
         costs = _ODD_BAR_COST * np.count_nonzero(np.diff(shifts))
-        costs += _TRIPLE_TIME_COST * len(beat) * (meter == 3)
+        costs += _METER_COSTS[meter] * len(beat)
         found = places[count, shifts] if line is None else (count - line) % meter
-        choices.append((fit[count, shifts].sum() - costs, found))
-    return max(choices, key=lambda choice: choice[0])[1]
+        choices.append((fit[count, shifts].sum() - costs, meter, found))
+    return max(choices, key=lambda choice: choice[0])[1:]

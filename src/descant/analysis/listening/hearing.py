@@ -28,7 +28,8 @@ _PITCHED_SHARE = 0.15  # of the sound, below which there is no harmony
 _SPOKEN_SHARE = 0.3
 _SUNG_SHARE = 0.25
 
-_ONSET_TICKS = QUARTER_TICKS * np.array([0, 3, 4, 6, 8, 9]) // 12  # sixteenths and triplets
+# Within a beat, by its ticks: sixteenths, and in simple time triplets too.
+_ONSET_TICKS = {QUARTER_TICKS: [0, 120, 160, 240, 320, 360], 720: [0, 120, 240, 360, 480, 600]}
 _LIKELY_ONSET, _LIKELY_NOTE, _LIKELY_BASS, _LIKELY_CHORD_TONE = 0.35, 0.45, 0.2, 0.4
 _SCALES = np.array([np.roll([1, 0, 1, 0, 1, 1, 0, 1, 0, 1, 0, 1], tonic) for tonic in range(12)])
 _CHROMATIC_TRUST = 0.5
@@ -78,8 +79,9 @@ class Hearing:
     @cached_property
     def beats(self) -> Beats:
         beat, downbeat = self.events[:, listening.BEAT], self.events[:, listening.DOWNBEAT]
+        onset = self.events[:, listening.KICK : listening.VOICE].max(axis=1)
         sounding = 1.0 * (self.levels_db > _AUDIBLE_DB)
-        return Beats.of(beat, downbeat, sounding, self.bpm, self.offset, self.meter)
+        return Beats.of(beat, downbeat, onset, sounding, self.bpm, self.offset, self.meter)
 
     @cached_property
     def is_pitched(self) -> bool:
@@ -130,7 +132,7 @@ class Hearing:
 
     @cached_property
     def _beat_ticks(self) -> Ints:
-        return QUARTER_TICKS * np.arange(len(self.beats.seconds))
+        return self.beats.beat_ticks * np.arange(len(self.beats.seconds))
 
     def _onsets(self, kind: int) -> Ints:
         """The ticks nearest to the peaks of one event's probability."""
@@ -138,7 +140,8 @@ class Hearing:
         left, middle, right = chance[:-2], chance[1:-1], chance[2:]
         peaks = np.flatnonzero((middle > _LIKELY_ONSET) & (middle > left) & (middle >= right))
         frames = peaks + (right - left)[peaks] / (left + middle + right)[peaks]
-        places = np.append(self._beat_ticks[:-1, None] + _ONSET_TICKS, self._beat_ticks[-1])
+        within = _ONSET_TICKS[self.beats.beat_ticks]
+        places = np.append(self._beat_ticks[:-1, None] + within, self._beat_ticks[-1])
         ticks = np.unique(places[nearest(self.beats.ticks(frames * FRAME_SECONDS), places)])
         return ticks[ticks < places[-1]]
 
@@ -179,7 +182,7 @@ class Hearing:
         scale = _SCALES[(_SCALES @ np.sqrt(chances.mean(axis=0))).argmax()]
         trust = np.where(scale, 1, _CHROMATIC_TRUST)
         sounding = trust * self._between(edges, listening.SOUNDING) > _LIKELY_NOTE
-        tones = (trust * chances > _LIKELY_CHORD_TONE)[edges[:-1] // QUARTER_TICKS]
+        tones = (trust * chances > _LIKELY_CHORD_TONE)[edges[:-1] // self.beats.beat_ticks]
         layers = (tones, onsets[:0], _CHORD_C), (sounding, onsets, _UPPER_C)
         return Notes.join(self._notes(edges, at, on, c) for on, at, c in layers).sorted()
 
