@@ -403,9 +403,10 @@ def test_works_are_copied_renamed_and_found_and_their_names_stay_text(page):
     button(page, "Duplicate").first.click()
     expect(page.locator(".shelf b").first).to_have_text(f"{MARKUP} copy")
     button(page, "Rename").first.click()
-    page.keyboard.type("Étude\n")
-    page.get_by_label("Search your work").fill("etude")
-    expect(page.locator(".shelf b")).to_have_text(["Étude"])
+    name = page.context.browser.browser_type.name  # The browsers may share a studio.
+    page.keyboard.type(f"Étude {name}\n")
+    page.get_by_label("Search your work").fill(f"etude {name}")
+    expect(page.locator(".shelf b")).to_have_text([f"Étude {name}"])
     page.reload()
     page.get_by_label("Search your work").fill("onerror")
     expect(page.locator(".shelf b")).to_have_text([MARKUP])

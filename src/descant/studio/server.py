@@ -121,6 +121,7 @@ def catalogue(studio: TheStudio, request: Request) -> dict[str, Any]:
         "section_kinds": KINDS,
         "bands": list(bands()),
         "ports": request.app.state.ports,
+        "is_just_moved": request.app.state.is_just_moved,
         "sung_kinds": SUNG_KINDS,
         "formats": {suffix: x.needs_vocal for suffix, x in saving.FORMATS.items()},
         "examples": EXAMPLES,

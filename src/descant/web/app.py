@@ -30,7 +30,8 @@ JSON_BYTES = limits.Limit(1_000_000, "bytes a request")
 
 SHARED = Path(__file__).parent / "static"
 _UPLOADS = "/api/uploads/"  # whose bodies go to disk, and not into memory
-_FORMER_PORT_TICKS = 600  # of a tenth of a second
+# In tenths of a second: how long pages are sent to the former port, and how long it answers.
+_SENDING_TICKS, _FORMER_PORT_TICKS = 600, 1200
 _LOCAL_NAMES = (LOOPBACK, "localhost", "::1")
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -136,6 +137,7 @@ def create_app(
     mimetypes.add_type("text/javascript", ".js")
     app = FastAPI(openapi_url=None)
     app.state.ports = []  # that it listens on: its own, and for a while its last one
+    app.state.is_just_moved = True
     app.exception_handler(DescantError)(refused)
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(Exception)(lambda *_: JSONResponse({"error": FAULT}, 500))
@@ -164,7 +166,7 @@ def run_server(
     """`on_listening` is given the URL as soon as a browser may ask for it.
 
     A browser keeps a page's storage by port. So the port is noted in `port_file`, any free one
-    means that one again if it can, and after a move the old port answers too for a minute.
+    means that one again if it can, and after a move the old port answers too for a while.
     """
     is_v6, former = ":" in address.host, None
     family = socket.AF_INET6 if is_v6 else socket.AF_INET
@@ -183,8 +185,11 @@ def run_server(
 
 class _Server(uvicorn.Server):
     async def on_tick(self, counter: int) -> bool:
+        state = self.config.app.state  # type: ignore[union-attr]
+        if counter == _SENDING_TICKS:  # first, so that no page is on its way as the port closes
+            state.is_just_moved = False
         if counter == _FORMER_PORT_TICKS and self.servers[1:]:
-            del self.config.app.state.ports[1:]  # type: ignore[union-attr]
+            del state.ports[1:]
             self.servers.pop().close()
         return await super().on_tick(counter)
 

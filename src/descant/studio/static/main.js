@@ -42,10 +42,11 @@ function showWork(session) {
  * A browser keeps unsent edits by port. Just after the studio has moved, the page goes once to the
  * former port, sends what is there, and comes back. Resolves to whether it is on its way.
  */
-async function fetchUnsent([port, former]) {
+async function fetchUnsent({ ports: [port, former], is_just_moved }) {
   const here = Number(location.port);
   if (!former || ![port, former].includes(here)) return false;
-  if (here === port && sessionStorage.getItem("moved from") === String(former)) return false;
+  const hasBeen = sessionStorage.getItem("moved from") === String(former);
+  if (here === port && (hasBeen || !is_just_moved)) return false;
   sessionStorage.setItem("moved from", former);
   await outbox.flush();
   location.replace(Object.assign(new URL(location), { port: here === port ? former : port }));
@@ -70,7 +71,7 @@ for (const type of ["dragover", "drop"]) {
 }
 
 const catalogue = await patiently("catalogue");
-if (!(await fetchUnsent(catalogue.ports))) {
+if (!(await fetchUnsent(catalogue))) {
   addEventListener("hashchange", route);
   route();
 }
