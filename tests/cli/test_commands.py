@@ -41,6 +41,7 @@ def test_quick_commands_and_refusals_never_import_torch(tmp_path):
         ["analyze", prime],
         ["render", prime, "-o", out],
         ["continue", prime, "--steer", "loud,soft", "-o", out],
+        ["fill", prime, "--bars", "900", "-o", out],
     ]
     script = f"""
 import contextlib, sys

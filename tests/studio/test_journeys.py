@@ -55,6 +55,7 @@ def long(browser):
 @pytest.fixture
 def page(browser, server):
     with visiting(browser, server.url) as one:
+        one.locator("main > *").first.wait_for()  # After a change of port, it calls at the old one.
         yield one
 
 

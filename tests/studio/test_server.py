@@ -228,7 +228,7 @@ def test_the_saved_server_writes_the_words_and_no_request_can_name_one(
 def test_no_request_can_import_inflect_while_torch_is_being_imported(tmp_path):
     """On Python 3.11.7 their two uses of `ast.parse` now and then raised a SystemError."""
     program = """
-import os, pathlib, sys, time
+import os, pathlib, sys
 from descant.studio.studio import Models, Studio
 
 def watch(event, arguments):
@@ -237,6 +237,5 @@ def watch(event, arguments):
 
 sys.addaudithook(watch)
 Studio(pathlib.Path(sys.argv[1]), Models()).resume()
-time.sleep(120)
 """
     assert subprocess.run([sys.executable, "-c", program, tmp_path], check=False).returncode == 7

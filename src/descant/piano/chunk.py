@@ -13,6 +13,7 @@ from descant.piano.tokens import PITCHES
 
 CHUNK_NOTES = 25
 TOGETHER_SECONDS = 0.045 + 1e-9  # within this, notes start together; beyond it, they overlap
+HAND_SPAN, FINGERS = 12, 5  # an octave
 SHORTEST_SPAN = 0.25  # seconds, for a rate
 
 

@@ -20,14 +20,13 @@ from descant.music.notes import Notes, TimedNotes
 from descant.music.score import Event, Score
 from descant.music.take import SECTIONS, Span, Take
 from descant.piano import measures
-from descant.piano.chunk import TOGETHER_SECONDS
+from descant.piano.chunk import HAND_SPAN, TOGETHER_SECONDS
 from descant.piano.features import HELD
 from descant.piano.generate import load_searches
 from descant.piano.piece import Piece, as_kept, judged, recorded_sections, summary
 from descant.piano.prime import KEYBOARD_PROGRAMS, LOOSE_QUARTERS, Prime, just_after, settled_grid
 from descant.piano.region import ABOVE, BELOW, Bounds, Fixed, Region
 from descant.piano.request import DrawOptions, PianoRequest, Steer, split_steer
-from descant.piano.rules import HAND_SPAN
 from descant.seeds import seeds_for
 
 NEARBY_NOTES = 200  # in and around a gap, which show how its parts play

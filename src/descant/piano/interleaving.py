@@ -15,7 +15,7 @@ from descant.arrays import Bools, Floats, Ints, nearest
 from descant.music.notes import TimedNotes
 from descant.nn.sampling import Decoder, Rule
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS, Chunk, PartialChunk
+from descant.piano.chunk import CHUNK_NOTES, HAND_SPAN, TOGETHER_SECONDS, Chunk, PartialChunk
 from descant.piano.decoding import DecodingState
 from descant.piano.features import most_note_rate
 from descant.piano.lookahead import (
@@ -28,7 +28,7 @@ from descant.piano.lookahead import (
     view_arrays,
 )
 from descant.piano.region import ABOVE, AFTER, EARLY_SECONDS, REST, Region
-from descant.piano.rules import HAND_SPAN, REACH_SECONDS, struck_near, within_reach
+from descant.piano.rules import REACH_SECONDS, struck_near, within_reach
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import (
     DURATION,

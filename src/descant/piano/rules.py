@@ -9,14 +9,13 @@ from descant.arrays import Bools, Floats, Ints
 from descant.music.notes import TimedNotes
 from descant.nn.sampling import Rule
 from descant.piano import tokens
-from descant.piano.chunk import CHUNK_NOTES, TOGETHER_SECONDS
+from descant.piano.chunk import CHUNK_NOTES, FINGERS, HAND_SPAN, TOGETHER_SECONDS
 from descant.piano.closing import LastChord
 from descant.piano.decoding import DecodingState
 from descant.piano.measures import Dissonances
 from descant.piano.scoring import SCORING
 from descant.piano.tokens import DURATION, DURATIONS, PITCH, PITCHES, SHIFT, SIZES
 
-HAND_SPAN, FINGERS = 12, 5  # an octave
 REACH_SECONDS = 0.09  # a hand can't move between notes as close as this
 SHORTEST_HEARD = 0.085  # seconds; two such notes can't start together without overlapping
 CATCH_UP_SECONDS = 0.03  # that a fast line may gain on each note
