@@ -76,3 +76,12 @@ def test_a_chart_takes_its_bands_meter_and_tempo_unless_it_has_its_own(tmp_path)
 def test_a_group_that_a_sheet_credits_is_not_one_of_the_bands():
     with pytest.warns(match="The Pilots"):
         assert parse_chart("Band: The Pilots\n| C | G |").band == "piano"
+
+
+@pytest.mark.parametrize("band", ["piano", "pop"])
+def test_a_band_in_three_does_not_halve_the_bar(band):
+    waltz = parse_chart("meter: 3/4\nVerse: | C | F | G | C |", band)
+    bass = next(part.notes for part in waltz.parts if part.name == "Bass")
+    bar = 3 * waltz.ticks_per_quarter
+    assert len(bass) >= 4
+    assert bar // 2 not in bass.start % bar

@@ -173,6 +173,8 @@ def _strokes(pattern: str, bar: _Bar) -> Iterator[_Stroke]:
         for beat, (tick, stop) in enumerate(pairwise(bar.beats)):
             strong = 2 * (beat % 4 == 2 and len(beats) == 4)
             signs = beats[-1 if 0 < beat == count - 1 else beat % 2 or strong]
+            if (count, beat, len(beats)) == (3, 1, 4) and not signs[0].isalpha():
+                signs = signs[0]  # A push on two-and would make 3/4 sound as 6/8.
             if bar.is_compound and len(signs) > 1:
                 first, last = signs[0], signs[len(signs) // 2]
                 signs = first + (last if first.isalpha() and last in "aoxhrz" else "-") + last
