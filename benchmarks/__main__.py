@@ -1,6 +1,6 @@
 """Times every feature through every interface, and beside its peers: python -m benchmarks [PART...]
 
-The peers need `pip install performer-pytorch`. Run it on an idle machine.
+Run it on an idle machine.
 """
 
 import sys

@@ -5,7 +5,6 @@ from transformers import GPT2Config, GPT2LMHeadModel
 
 import descant
 from benchmarks.timing import python, seconds
-from descant.evaluation.thesis.costs import VOCAL_EVENTS, generating_speeds
 
 EVENTS, VOCABULARY = 100, 388  # the steering paper's chunk, in Music Transformer's events
 ACCEPTED = 0.002  # by rejection sampling, for six features
@@ -36,12 +35,6 @@ def table(usual, _):
         yield row(name, ours, "GPT-2, 16 × 100 events", gpt2)
     ours = seconds(lambda n: play(steer=SIX[n % len(SIX)], seed=n), 3 * len(SIX))
     yield row("A checked six-feature chunk", ours, "500 draws of that GPT-2", gpt2 / 16 / ACCEPTED)
-
-    ours = seconds(
-        lambda seed: descant.write_song(usual.backing, lyrics=usual.lyrics, seed=seed), 3
-    )
-    performer = VOCAL_EVENTS / generating_speeds(2)["performer-pytorch"]
-    yield row("A whole song's melody", ours, "`performer-pytorch`", performer)
 
     out, playing = usual.song.with_name("sung.wav"), descant.read(usual.backing).seconds
     sing = "sing", usual.backing, "--about", "a rainy market", "--seed", 1, "--force", "-o", out

@@ -383,6 +383,9 @@ def test_a_long_job_outlives_a_cut_network_and_a_reload_and_can_be_cancelled(pag
 
 
 def test_works_are_copied_renamed_and_found_and_their_names_stay_text(page):
+    name = page.context.browser.browser_type.name  # The browsers may share a studio.
+    title = f"{MARKUP} {name}"
+
     def drop(data):
         carried = page.evaluate_handle(
             """([name, bytes]) => {
@@ -390,30 +393,29 @@ def test_works_are_copied_renamed_and_found_and_their_names_stay_text(page):
                 carried.items.add(new File([new Uint8Array(bytes)], name));
                 return carried;
             }""",
-            [f"{MARKUP}.mid", list(data)],
+            [f"{title}.mid", list(data)],
         )
         page.locator(".piano .drop").dispatch_event("drop", {"dataTransfer": carried})
 
     drop(b"not music")
-    expect(page.get_by_role("alert")).to_contain_text(f"Can't read {MARKUP}.mid. It isn't a MIDI")
+    expect(page.get_by_role("alert")).to_contain_text(f"Can't read {title}.mid. It isn't a MIDI")
     drop((EXAMPLES / "prime.mid").read_bytes())
-    expect(page.get_by_label("Title")).to_have_value(MARKUP)
+    expect(page.get_by_label("Title")).to_have_value(title)
     page.get_by_title("All your work").click()
-    expect(page.locator(".shelf b").first).to_have_text(MARKUP)
+    expect(page.locator(".shelf b").first).to_have_text(title)
     assert page.locator("main img").count() == 0
     button(page, "Duplicate").first.click()
-    expect(page.locator(".shelf b").first).to_have_text(f"{MARKUP} copy")
+    expect(page.locator(".shelf b").first).to_have_text(f"{title} copy")
     button(page, "Rename").first.click()
-    name = page.context.browser.browser_type.name  # The browsers may share a studio.
     page.keyboard.type(f"Étude {name}\n")
     page.get_by_label("Search your work").fill(f"etude {name}")
     expect(page.locator(".shelf b")).to_have_text([f"Étude {name}"])
     page.reload()
-    page.get_by_label("Search your work").fill("onerror")
-    expect(page.locator(".shelf b")).to_have_text([MARKUP])
+    page.get_by_label("Search your work").fill(f"onerror {name}")
+    expect(page.locator(".shelf b")).to_have_text([title])
     page.once("dialog", lambda dialog: dialog.accept())
     button(page, "Delete").first.click()
-    expect(page.get_by_text(MARKUP)).to_have_count(0)
+    expect(page.get_by_text(title)).to_have_count(0)
 
 
 def test_a_brief_is_copied_and_its_answer_is_checked_kept_and_sung(page, long):
