@@ -15,7 +15,7 @@ from descant.music.notes import Notes
 from descant.music.score import CONTROL_CHANGE, Event, Score
 from descant.music.time import Grid, Meter, Tempo
 
-_PITCH_BEND = 0xE0
+PITCH_BEND = 0xE0
 
 Setting = TypeVar("Setting", Tempo, Meter, KeyChange)
 # A passage's first tick, its last, and how far it moves.
@@ -104,23 +104,23 @@ def _events(events: tuple[Event, ...], cuts: list[Cut]) -> Iterator[Event]:
     for event in (event for event in events if event.tick < first_stop):
         yield replace(event, tick=max(event.tick + first_shift, 0))
     controls = [event for event in events if event.channel is not None]
-    state = _state(controls, first_stop)
+    state = controller_state(controls, first_stop)
     for start, stop, shift in cuts[1:]:
-        wanted = _state(controls, start)
+        wanted = controller_state(controls, start)
         for control, event in list(state.items()):
-            if resting := _at_rest(event):  # A pedal left down would blur the join.
+            if resting := at_rest(event):  # A pedal left down would blur the join.
                 yield replace(event, tick=start + shift, data=resting)
                 state[control] = replace(event, data=resting)
         sent = {event.data for event in state.values()}
         changed = (event for event in wanted.values() if event.data not in sent)
         yield from (replace(event, tick=start + shift) for event in changed)
         yield from (replace(e, tick=e.tick + shift) for e in controls if start <= e.tick < stop)
-        state |= _state(controls, stop)
+        state |= controller_state(controls, stop)
     end = cuts[-1][1] + cuts[-1][2]
-    yield from (Event(end, e.track, resting) for e in state.values() if (resting := _at_rest(e)))
+    yield from (Event(end, e.track, resting) for e in state.values() if (resting := at_rest(e)))
 
 
-def _state(controls: list[Event], tick: int) -> dict[bytes, Event]:
+def controller_state(controls: list[Event], tick: int) -> dict[bytes, Event]:
     """The last event of each controller, program, pressure and bend before `tick`."""
     return {
         event.data[: 1 + (event.data[0] & 0xF0 == CONTROL_CHANGE)]: event
@@ -129,10 +129,10 @@ def _state(controls: list[Event], tick: int) -> dict[bytes, Event]:
     }
 
 
-def _at_rest(event: Event) -> bytes | None:
+def at_rest(event: Event) -> bytes | None:
     """The message that lets go of a pedal, a key switch or a bend, if this event holds one."""
     status, *values = event.data
-    if status & 0xF0 == _PITCH_BEND and values != [0, 64]:
+    if status & 0xF0 == PITCH_BEND and values != [0, 64]:
         return bytes((status, 0, 64))
     if (event.is_pedal or event.is_key_switch) and values[1]:
         return bytes((status, values[0], 0))

@@ -14,7 +14,7 @@ from descant.errors import Advice, DescantError, blaming
 from descant.files import PathLike
 from descant.formats import Music, as_score
 from descant.formats.midi.vocal import VOCAL_NAME
-from descant.music.editing import _PITCH_BEND, _at_rest, _state
+from descant.music.editing import PITCH_BEND, at_rest, controller_state
 from descant.music.naming import find_parts, part_names
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import Event, Score
@@ -280,13 +280,13 @@ def _emptied(score: Score, gap: Gap) -> Score:
     channels = {parts[i].channel for i in gap.parts} - shared
 
     def is_gesture(event: Event) -> bool:
-        return event.channel in channels and (event.is_pedal or event.data[0] & 0xF0 == _PITCH_BEND)
+        return event.channel in channels and (event.is_pedal or event.data[0] & 0xF0 == PITCH_BEND)
 
     gestures = list(filter(is_gesture, score.events))
     events = [x for x in score.events if not (tick <= x.tick < stop and is_gesture(x))]
-    opening, closing = (_state(gestures, edge).values() for edge in (tick, stop))
-    events += [Event(tick, x.track, resting) for x in opening if (resting := _at_rest(x))]
-    events += [replace(x, tick=stop - 1) for x in closing if _at_rest(x)]
+    opening, closing = (controller_state(gestures, edge).values() for edge in (tick, stop))
+    events += [Event(tick, x.track, resting) for x in opening if (resting := at_rest(x))]
+    events += [replace(x, tick=stop - 1) for x in closing if at_rest(x)]
     return replace(score, parts=tuple(parts), events=tuple(sorted(events, key=lambda x: x.tick)))
 
 

@@ -29,6 +29,7 @@ from descant.audio.voice.phones import phones_of
 from descant.errors import DescantError
 from descant.files import EXAMPLES, PathLike
 from descant.language.words import split_line
+from descant.music.editing import PITCH_BEND
 from descant.music.notes import Notes, TimedNotes
 from descant.music.score import CONTROL_CHANGE, DRUM_CHANNEL, Part, Score
 from descant.training.corpora.sources import Source, find_sources, read_each
@@ -43,7 +44,6 @@ _KITS = (0, 0, 8, 16, 24, 25, 32, 40)
 _ACCOMPANYING = (0, 2, 4, 5, 16, 18, 24, 25, 25, 26, 27, 27, 29, 29, 30, 30, 48, 50, 81, 89, 90)
 _BASSES = range(32, 40)
 _PLAYED_CONTROLS = (1, 7, 11)  # modulation, volume and expression
-_PITCH_BEND = 0xE0
 _HIGHEST_BASS = 50
 _IDLE_HZ = 50.0  # in rests, which are faded out: the vocoder's time goes by the pulse
 _DRUMS = {
@@ -203,7 +203,7 @@ def played(score: Score, font: Path, start: float, seconds: int, cents: float, r
         status, data, frame = event.data[0] & 0xF0, event.data[1:], moment // FRAME_SECONDS
         if status == CONTROL_CHANGE and data[0] in _PLAYED_CONTROLS:
             controls[frame, event.data[:2]] = moment, synth.cc, event.channel, *data
-        elif status == _PITCH_BEND:
+        elif status == PITCH_BEND:
             bend = 128 * data[1] + data[0] - 8192
             controls[frame, event.data[0]] = moment, synth.pitch_bend, event.channel, bend
     calls += controls.values()
